@@ -1,0 +1,77 @@
+// Gen writes the AVX2 twins of the kernels in ../plain.go.
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	ConstraintExpr("!purego")
+	mul()
+	absorb()
+	rotate()
+	Generate()
+}
+
+// The offsets of the fields of linalg.Matrix.
+const data, rows, cols, stride = 0, 24, 32, 40
+
+// field loads a field of the matrix that a parameter points to.
+func field(param string, offset int) GPVirtual {
+	r := GP64()
+	Load(Param(param), r)
+	MOVQ(Mem{Base: r, Disp: offset}, r)
+	return r
+}
+
+// byteStride loads the distance in bytes between the rows of a matrix.
+func byteStride(param string) GPVirtual {
+	r := field(param, stride)
+	SHLQ(U8(3), r)
+	return r
+}
+
+func clone(src Op) GPVirtual {
+	r := GP64()
+	MOVQ(src, r)
+	return r
+}
+
+// spill moves a register to the stack.
+func spill(r Register) Mem {
+	slot := AllocLocal(8)
+	MOVQ(r, slot)
+	return slot
+}
+
+var labels int
+
+func newLabel(name string) string {
+	labels++
+	return fmt.Sprint(name, labels)
+}
+
+// repeat emits a loop that counts a positive counter down to zero.
+func repeat(counter Op, body func()) {
+	top := newLabel("repeat")
+	Label(top)
+	body()
+	DECQ(counter)
+	JNZ(LabelRef(top))
+}
+
+// whileAtLeast emits a loop that takes step from remaining for as long as it can.
+func whileAtLeast(remaining Op, step int, body func()) {
+	top, done := newLabel("while"), newLabel("done")
+	Label(top)
+	CMPQ(remaining, U8(step))
+	JL(LabelRef(done))
+	body()
+	SUBQ(U8(step), remaining)
+	JMP(LabelRef(top))
+	Label(done)
+}

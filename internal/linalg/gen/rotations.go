@@ -1,0 +1,205 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// maxHeld is the most vector registers that a direction may take up.
+const maxHeld = 9
+
+// A direction is a row of V. A short one is held in registers, and the loops
+// along it are unrolled; a long one stays in memory.
+type direction struct {
+	row     Register
+	held    []VecVirtual
+	vectors Mem
+}
+
+// byWidth emits body for each length of direction that fits in registers, and
+// once more for all longer ones. The load that body gets fetches a direction.
+func byWidth(body func(load func(row Register) direction)) {
+	count := field("v", cols)
+	ADDQ(U8(3), count)
+	SHRQ(U8(2), count)
+	vectors := spill(count)
+	for n := 1; n <= maxHeld+1; n++ {
+		next := newLabel("wider")
+		if n <= maxHeld {
+			CMPQ(count, U8(n))
+			JNE(LabelRef(next))
+		}
+		body(func(row Register) direction {
+			d := direction{row: row, vectors: vectors}
+			for i := 0; i < n && n <= maxHeld; i++ {
+				d.held = append(d.held, YMM())
+				VMOVUPD(Mem{Base: row, Disp: 32 * i}, d.held[i])
+			}
+			return d
+		})
+		VZEROUPPER()
+		RET()
+		if n <= maxHeld {
+			Label(next)
+		}
+	}
+}
+
+// each emits body for every vector of the direction and of another row.
+func (d direction) each(row Register, body func(i int, v Register, other Mem)) {
+	for i, v := range d.held {
+		body(i, v, Mem{Base: row, Disp: 32 * i})
+	}
+	if d.held != nil {
+		return
+	}
+	remaining, offset := clone(d.vectors), GP64()
+	XORQ(offset, offset)
+	for _, unroll := range []int{4, 1} {
+		whileAtLeast(remaining, unroll, func() {
+			for i := range unroll {
+				v := YMM()
+				VMOVUPD(Mem{Base: d.row, Index: offset, Scale: 1, Disp: 32 * i}, v)
+				body(i, v, Mem{Base: row, Index: offset, Scale: 1, Disp: 32 * i})
+			}
+			ADDQ(U32(32*unroll), offset)
+		})
+	}
+}
+
+// dot returns the direction's product with a row.
+func (d direction) dot(row Register) Register {
+	sums := []VecVirtual{YMM(), YMM(), YMM(), YMM()}
+	if d.held == nil {
+		for _, sum := range sums {
+			VXORPD(sum, sum, sum)
+		}
+	} else {
+		sums = sums[:min(2, (len(d.held)+2)/3)]
+	}
+	d.each(row, func(i int, v Register, other Mem) {
+		if d.held != nil && i < len(sums) {
+			VMULPD(other, v, sums[i])
+		} else {
+			VFMADD231PD(other, v, sums[i%len(sums)])
+		}
+	})
+	for _, sum := range sums[1:] {
+		VADDPD(sum, sums[0], sums[0])
+	}
+	total, half := sums[0].AsX(), XMM()
+	VEXTRACTF128(U8(1), sums[0], half)
+	VADDPD(half, total, total)
+	VUNPCKHPD(total, total, half)
+	VADDSD(half, total, total)
+	return total
+}
+
+// rowSet walks down a column of x and the rows of y.
+type rowSet struct{ x, y, xStride, yStride, count Register }
+
+// turn is the twin of linalg.turn.
+func (d direction) turn(r rowSet, cosine, inverse, kappa Register) {
+	x, y := clone(r.x), clone(r.y)
+	repeat(clone(r.count), func() {
+		along, turned, shift := d.dot(y), XMM(), YMM()
+		VMULSD(Mem{Base: x}, cosine, turned)
+		VMULSD(Mem{Base: x}, inverse, shift.AsX())
+		VFMADD231SD(along, kappa, shift.AsX())
+		VFMADD231SD(along, inverse, turned)
+		VMOVSD(turned, Mem{Base: x})
+		VBROADCASTSD(shift.AsX(), shift)
+		d.each(y, func(_ int, v Register, other Mem) {
+			entries := YMM()
+			VMOVUPD(other, entries)
+			VFNMADD231PD(v, shift, entries)
+			VMOVUPD(entries, other)
+		})
+		ADDQ(r.xStride, x)
+		ADDQ(r.yStride, y)
+	})
+}
+
+func absorb() {
+	one, negligible := ConstData("one", F64(1)), ConstData("negligible", F64(1e-290))
+	TEXT("absorbAVX2", NOSPLIT, "func(l, v *struct{}, coefficients *float64, n int)")
+	r := rowSet{field("l", data), field("v", data), byteStride("l"), byteStride("v"), field("v", rows)}
+	coefficients, n := Load(Param("coefficients"), GP64()), spill(Load(Param("n"), GP64()))
+	byWidth(func(load func(Register) direction) {
+		repeat(n, func() {
+			d := load(clone(r.y))
+			square, alpha, beta := d.dot(d.row), XMM(), XMM()
+			VMOVSD(Mem{Base: r.x}, alpha)
+			VFMADD231SD(alpha, alpha, square)
+
+			cosine, inverse, kappa := XMM(), XMM(), XMM()
+			VMOVSD(one, cosine)
+			VXORPD(inverse, inverse, inverse)
+			VXORPD(kappa, kappa, kappa)
+			found, last := newLabel("found"), newLabel("last")
+			VMOVSD(negligible, beta)
+			VUCOMISD(square, beta)
+			JA(LabelRef(found))
+			VSQRTSD(square, square, beta)
+			VMOVSD(beta, Mem{Base: r.x})
+			VFMADD231SD(alpha, beta, square)
+			VDIVSD(beta, cosine, inverse)
+			VDIVSD(square, cosine, kappa)
+			VMULSD(alpha, inverse, cosine)
+			Label(found)
+			for i, c := range []Register{cosine, inverse, kappa} {
+				VMOVSD(c, Mem{Base: coefficients, Disp: 8 * i})
+			}
+			ADDQ(U8(24), coefficients)
+
+			ADDQ(r.xStride, r.x)
+			ADDQ(r.yStride, r.y)
+			DECQ(r.count)
+			JZ(LabelRef(last))
+			d.turn(r, cosine, inverse, kappa)
+			Label(last)
+			ADDQ(U8(8), r.x)
+		})
+	})
+}
+
+func rotate() {
+	TEXT("rotateAVX2", NOSPLIT, "func(x, y, v *struct{}, coefficients *float64, n int, undo bool)")
+	r := rowSet{field("x", data), field("y", data), byteStride("x"), byteStride("y"), field("y", rows)}
+	v, coefficients, n := field("v", data), Load(Param("coefficients"), GP64()), Load(Param("n"), GP64())
+
+	// To undo, start each cursor at the last rotation and step it backward.
+	undo := Load(Param("undo"), GP64())
+	cursors := []Register{r.x, coefficients, v}
+	steps := make([]Mem, len(cursors))
+	for i, size := range []Op{U32(8), U32(24), byteStride("v")} {
+		step, forward := clone(size), newLabel("forward")
+		TESTQ(undo, undo)
+		JZ(LabelRef(forward))
+		offset := clone(n)
+		DECQ(offset)
+		IMULQ(step, offset)
+		ADDQ(offset, cursors[i])
+		NEGQ(step)
+		Label(forward)
+		steps[i] = spill(step)
+	}
+	SHLQ(U8(63), undo)
+	signBit, remaining := spill(undo), spill(n)
+
+	byWidth(func(load func(Register) direction) {
+		repeat(remaining, func() {
+			cosine, inverse, kappa, sign := XMM(), XMM(), XMM(), XMM()
+			for i, c := range []Register{cosine, inverse, kappa} {
+				VMOVSD(Mem{Base: coefficients, Disp: 8 * i}, c)
+			}
+			VMOVSD(signBit, sign)
+			VXORPD(sign, inverse, inverse)
+			load(v).turn(r, cosine, inverse, kappa)
+			for i, cursor := range cursors {
+				ADDQ(steps[i], cursor)
+			}
+		})
+	})
+}

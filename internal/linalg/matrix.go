@@ -1,0 +1,103 @@
+package linalg
+
+import "gonum.org/v1/gonum/mat"
+
+// Matrix is a row-major view: entry (i, j) is Data[i*Stride+j].
+type Matrix struct {
+	Data               []float64
+	Rows, Cols, Stride int
+}
+
+// lanes is the number of float64 values in a vector register.
+const lanes = 4
+
+// Pad rounds a number of columns up to a whole number of vector registers.
+func Pad(cols int) int { return (cols + lanes - 1) &^ (lanes - 1) }
+
+// New returns a zero matrix whose rows are padded, as [Rotations] needs them.
+func New(rows, cols int) Matrix {
+	return Padded(make([]float64, rows*Pad(cols)), rows, cols)
+}
+
+// Padded views data as a matrix with padded rows. The padding must be zero.
+func Padded(data []float64, rows, cols int) Matrix {
+	return Matrix{data[:rows*Pad(cols)], rows, cols, Pad(cols)}
+}
+
+// View views data as a matrix with no gap between its rows.
+func View(data []float64, rows, cols int) Matrix {
+	return Matrix{data[:rows*cols], rows, cols, cols}
+}
+
+// Identity returns a padded identity matrix.
+func Identity(n int) Matrix {
+	m := New(n, n)
+	m.SetDiagonal(1)
+	return m
+}
+
+// Dense returns a gonum matrix that shares m's storage.
+func (m *Matrix) Dense() *mat.Dense {
+	whole := mat.NewDense(m.Rows, m.Stride, m.Data[:m.Rows*m.Stride])
+	return whole.Slice(0, m.Rows, 0, m.Cols).(*mat.Dense)
+}
+
+// At returns entry (i, j).
+func (m *Matrix) At(i, j int) float64 { return m.Data[i*m.Stride+j] }
+
+// Set assigns entry (i, j).
+func (m *Matrix) Set(i, j int, v float64) { m.Data[i*m.Stride+j] = v }
+
+// Row returns row i, sharing its storage.
+func (m *Matrix) Row(i int) []float64 { return m.Data[i*m.Stride:][:m.Cols] }
+
+// Slice returns the view of the given shape whose first entry is (i, j).
+func (m *Matrix) Slice(i, j, rows, cols int) Matrix {
+	return Matrix{m.Data[i*m.Stride+j:], rows, cols, m.Stride}
+}
+
+// SetDiagonal assigns v to the diagonal.
+func (m *Matrix) SetDiagonal(v float64) {
+	for i := range min(m.Rows, m.Cols) {
+		m.Set(i, i, v)
+	}
+}
+
+// Zero clears the matrix.
+func (m *Matrix) Zero() {
+	for i := range m.Rows {
+		clear(m.Row(i))
+	}
+}
+
+// Copy assigns src, which has m's shape, to m.
+func (m *Matrix) Copy(src *Matrix) {
+	for i := range m.Rows {
+		copy(m.Row(i), src.Row(i))
+	}
+}
+
+// Mul computes dst = a·b.
+func Mul(dst, a, b *Matrix) { mul(dst, a, b, false) }
+
+// MulAdd computes dst += a·b.
+func MulAdd(dst, a, b *Matrix) { mul(dst, a, b, true) }
+
+// SolveLower overwrites x with l⁻¹·x, for the lower triangle in the first
+// x.Rows rows of l. A zero pivot stands for a source that nothing depends on,
+// and gives a zero row.
+func SolveLower(x, l *Matrix) {
+	for i := range x.Rows {
+		row, inverse := x.Row(i), 0.0
+		if pivot := l.At(i, i); pivot != 0 {
+			inverse = 1 / pivot
+		}
+		coefficients := l.Data[i*l.Stride:][:i]
+		for j, v := range row {
+			for k, c := range coefficients {
+				v -= c * x.Data[k*x.Stride+j]
+			}
+			row[j] = v * inverse
+		}
+	}
+}
