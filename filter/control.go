@@ -1,0 +1,80 @@
+package filter
+
+import (
+	"math"
+
+	"github.com/probode/probode/internal/linalg"
+)
+
+// Tolerance allows component i an error of Abs[i] + Rel·|y_i| on each step.
+type Tolerance struct {
+	Rel float64
+	Abs []float64
+}
+
+// Size returns the magnitude against which the relative error of component i
+// is judged where its value is y.
+func (t *Tolerance) Size(i int, y float64) float64 { return math.Abs(y) + t.Abs[i]/t.Rel }
+
+// ProbeSizes writes the scale on which to difference f in each component, from
+// its value and its change over a step.
+func (t *Tolerance) ProbeSizes(dst, y, change []float64) {
+	for i := range dst {
+		dst[i] = linalg.Larger(math.Abs(y[i])+math.Abs(change[i]), t.Abs[i]*Knobs[2])
+	}
+}
+
+// SmallestStep returns the shortest step that float64 resolves at time t.
+func SmallestStep(t float64) float64 { return linalg.Larger(4*linalg.Epsilon*math.Abs(t), 1e-290) }
+
+// Controller is a proportional–integral step-size controller (Gustafsson 1991).
+type Controller struct {
+	Order int
+
+	lastLog  float64 // of the error of the last accepted step
+	rejected bool
+}
+
+const (
+	caution   = 3    // multiplies the local error, so that the global one stays near the tolerance
+	logSafety = -0.2 // the step aims this far below the longest that would pass
+
+	integralGain, proportionalGain = 0.4, 0.25
+	largestGrowth, largestCut      = 5, 0.1
+)
+
+// FirstStep returns the length of a first step from the exact state s: one on
+// which the Nordsieck vector decays fast enough to reach the tolerance at the
+// first term that it lacks.
+func (c *Controller) FirstStep(s *State, tolerance *Tolerance) float64 {
+	x, logRatio := s.Mean(), math.Inf(1)
+	for k := max(1, c.Order-1); k <= c.Order; k++ {
+		var largest float64
+		for i, v := range x.Row(k) {
+			largest = linalg.Larger(largest, math.Abs(v)/tolerance.Size(i, x.At(0, i)))
+		}
+		logRatio = min(logRatio, math.Log(tolerance.Rel)/float64(c.Order+1)-math.Log(largest)/float64(k))
+	}
+	return math.Abs(s.H) * math.Exp(logRatio) / 2
+}
+
+// Judge takes a step's error as a multiple of the tolerance. It returns
+// whether to accept the step, and the ratio of the next one to it.
+func (c *Controller) Judge(relativeError float64) (accept bool, ratio float64) {
+	relativeError *= caution
+	logError := math.Log(linalg.Larger(relativeError, 1e-30)) / float64(c.Order+1)
+	if !(relativeError <= 1) {
+		c.rejected = true
+		if ratio = math.Exp(logSafety - logError); !(ratio > largestCut && ratio < 1) {
+			ratio = largestCut
+		}
+		return false, ratio
+	}
+	logError -= logSafety
+	ratio = min(math.Exp(proportionalGain*c.lastLog-(integralGain+proportionalGain)*logError), largestGrowth)
+	if c.rejected {
+		ratio = min(ratio, 1)
+	}
+	c.lastLog, c.rejected = linalg.Larger(logError, -1), false
+	return true, ratio
+}

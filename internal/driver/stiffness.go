@@ -1,0 +1,66 @@
+package driver
+
+import (
+	"errors"
+	"math"
+
+	"github.com/probode/probode/filter"
+	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/prior"
+)
+
+// ErrStiff asks for the solve to be made again with the Jacobian.
+var ErrStiff = errors.New("diffeq: the problem is stiff")
+
+// stableUpTo is, for each order, the |hλ| up to which IteratedEK0's steady state
+// is stable on y' = λy, for λ negative or imaginary, whichever is less.
+var stableUpTo = [prior.MaxOrder + 1]float64{1: 1.3, 1.08, 0.75, 0.49, 0.31, 0.19, 0.11, 0.06, 0.03, 0.015, 0.007}
+
+// stiffness watches an IteratedEK0 solve for steps that stability keeps short.
+type stiffness struct {
+	*Config
+	pressure float64 // the recent share of such steps
+	limited  int
+}
+
+const (
+	// A stiff solver must promise steps this many times longer, or as many times
+	// as it costs more, whichever is less.
+	ampleGain = 20
+
+	// It will take about this many steps at least.
+	fewestStiffSteps = 50
+)
+
+// binds takes the newest state and the |hλ| met on the step to it, and reports
+// whether a stiff solver would be the quicker.
+func (w *stiffness) binds(s *filter.State, hLambda float64) bool {
+	bound := stableUpTo[s.Layout().Order]
+	if w.Grid.Steps > 0 { // a fixed step cannot retreat, and errors grow at once
+		w.pressure += (hLambda - w.pressure) / 2
+		return w.pressure > bound
+	}
+	w.pressure *= 0.9
+	if hLambda < bound/2 {
+		return false
+	}
+	w.pressure += 0.1
+	w.limited++
+	stepsLeft := (w.T1 - s.T) / s.H
+	if w.pressure < 0.7 || stepsLeft < fewestStiffSteps*w.StiffCost {
+		return false
+	}
+	return w.gain(s) > min(w.StiffCost, ampleGain) || w.limited > w.MaxSteps/10 && w.gain(s) > 2
+}
+
+// gain returns how many times longer the step could be if only the solution's
+// curvature limited it. Curvature at the level of the tolerance is the ripple
+// of the instability, and does not count.
+func (w *stiffness) gain(s *filter.State) float64 {
+	x, rel := s.Mean(), w.Tolerance.Rel
+	var curvature float64
+	for i, v := range x.Row(min(2, x.Rows-1)) {
+		curvature = linalg.Larger(curvature, math.Abs(v)/w.Tolerance.Size(i, math.Abs(x.At(0, i))+math.Abs(x.At(1, i)))-10*rel)
+	}
+	return math.Pow(rel, 1/float64(x.Rows)) / math.Sqrt(curvature) / 2
+}
