@@ -34,6 +34,7 @@ func configure(p Problem, s *Settings) (*driver.Config, error) {
 		Inference: cmp.Or[filter.Inference](s.Inference, smoother.EKS{}),
 		MaxSteps:  cmp.Or(s.MaxSteps, defaultMaxSteps),
 		MaxMemory: cmp.Or(s.MaxMemory, defaultMaxMemory),
+		Rescue:    s.Linearization == measure.Auto && s.Diffusion == filter.AutoDiffusion,
 		Raw:       s.RawPosterior,
 	}
 	c.Diffusion = s.Diffusion

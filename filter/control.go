@@ -20,7 +20,7 @@ func (t *Tolerance) Size(i int, y float64) float64 { return math.Abs(y) + t.Abs[
 // its value and its change over a step.
 func (t *Tolerance) ProbeSizes(dst, y, change []float64) {
 	for i := range dst {
-		dst[i] = linalg.Larger(math.Abs(y[i])+math.Abs(change[i]), t.Abs[i]*Knobs[2])
+		dst[i] = linalg.Larger(math.Abs(y[i])+math.Abs(change[i]), t.Abs[i])
 	}
 }
 

@@ -105,5 +105,3 @@ func (f *Filter) Scale() float64 {
 	}
 	return 1
 }
-
-var Knobs = [12]float64{0.7, 0.9, 1, 0.85, 0.7, 0.3, 3, 0, 1, 0, 1}

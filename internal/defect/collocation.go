@@ -2,6 +2,7 @@ package defect
 
 import (
 	"math"
+	"slices"
 
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/linalg"
@@ -10,12 +11,13 @@ import (
 
 // An interval is a step, or a part of one, with the mean on it.
 type interval struct {
-	h      float64
-	times  [stages]float64
-	u, du  linalg.Matrix // the mean and h times its slope, at the stages
-	e      linalg.Matrix // the error at the nodes, of which the first is given
-	slope0 []float64     // e' at the first node
-	size   []float64     // of each component
+	h, fraction float64 // its length, and its share of the step
+	times       [stages]float64
+	u, du       linalg.Matrix // the mean and h times its slope, at the stages
+	e           linalg.Matrix // the error at the nodes, of which the first is given
+	slope0      []float64     // e' at the first node
+	velocity    []float64     // u' there, as the interval before had it
+	size        []float64     // of each component
 }
 
 // A collocation fills in the error at the stages of an interval.
@@ -58,20 +60,11 @@ func (c *explicit) solve(in *interval) error {
 		}
 	}
 	e, slopes := in.e.Slice(1, 0, stages, d), c.slopes.Slice(1, 0, stages, d)
-	for sweep := 0; ; sweep++ {
-		for j := range stages {
-			copy(e.Row(j), first)
-		}
-		linalg.MulAdd(&e, &radau.integral, &slopes)
-		if sweep >= int(filter.Knobs[7]) {
-			return nil
-		}
-		for j := range stages {
-			if err := c.slope(in, j, relative); err != nil {
-				return err
-			}
-		}
+	for j := range stages {
+		copy(e.Row(j), first)
 	}
+	linalg.MulAdd(&e, &radau.integral, &slopes)
+	return nil
 }
 
 // slope evaluates h·(J·e + δ) at stage j, for an error of the given relative size.
@@ -125,6 +118,7 @@ func newImplicit(equation *measure.Equation, tolerance *filter.Tolerance) *impli
 // component in units of its size, and solves it by an LQ factorisation.
 func (c *implicit) solve(in *interval) error {
 	d, first := in.e.Cols, in.e.Row(0)
+	lag := c.lag(in)
 	clear(c.system.V.Data)
 	for j := range stages {
 		u, du, derivative := in.u.Row(j), in.du.Row(j), radau.derivative.Row(j+1)
@@ -143,7 +137,7 @@ func (c *implicit) solve(in *interval) error {
 			for k, weight := range derivative[1:] {
 				row[k*d+i] += weight
 			}
-			c.x.Data[j*d+i] = (in.h*c.value[i] - du[i] - derivative[0]*first[i]) * inverse
+			c.x.Data[j*d+i] = (in.h*c.value[i] - du[i] - derivative[0]*(first[i]-lag*in.velocity[i])) * inverse
 		}
 	}
 
@@ -155,8 +149,39 @@ func (c *implicit) solve(in *interval) error {
 	c.system.Undo(&c.x, &c.y)
 	for j := range stages {
 		for i, size := range in.size {
-			in.e.Set(j+1, i, size*c.y.Data[j*d+i])
+			in.e.Set(j+1, i, size*c.y.Data[j*d+i]+lag/in.h*in.du.At(j, i))
 		}
 	}
 	return nil
+}
+
+// lag returns the time by which the mean trails the solution, if that is longer
+// than the step, and otherwise zero.
+//
+// Where f does not depend on time, a lag stays what it is, and its share of the
+// error is lag·u'. The linear equation would add lag·δ' to that, a term of
+// second order which is false, and large in a jump much briefer than the lag.
+func (c *implicit) lag(in *interval) float64 {
+	var along, speed float64
+	for i, e := range in.e.Row(0) {
+		v := in.h * in.velocity[i] / in.size[i]
+		along += v * e / in.size[i]
+		speed += v * v
+	}
+	if math.Abs(along)*in.fraction <= speed || math.Sqrt(speed) < 10*c.tolerance.Rel {
+		return 0
+	}
+	u := in.u.Row(0)
+	if c.equation.Eval(c.value, in.times[0], u) != nil || c.equation.Eval(c.probes, in.times[stages-1], u) != nil || !slices.Equal(c.value, c.probes) {
+		return 0
+	}
+	// u' stands for the solution's slope only where the defect is small beside it.
+	var defect float64
+	for i, f := range c.value {
+		defect += math.Pow((in.h*f-in.du.At(0, i))/in.size[i], 2)
+	}
+	if defect > 1e-4*speed {
+		return 0
+	}
+	return in.h * along / speed
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/internal/linalg"
@@ -33,10 +35,11 @@ type Estimator struct {
 	edgeSlopes linalg.Matrix // of the error's polynomial, at both ends
 
 	// What is carried from one step to the next.
-	u, du      []float64 // the mean and its slope where the last step ended
+	u          []float64 // the mean where the last step ended
 	recent     []float64 // the moving mean of |e|
 	unknown    []float64 // a bound on the error made where f could not be evaluated
 	memory     float64   // the time that the moving mean spans
+	usual      float64   // the moving mean of the error's relative size, over all components
 	steps      int
 	spareParts int
 	worst      float64
@@ -51,19 +54,20 @@ func NewEstimator(m filter.Model, s *filter.State) *Estimator {
 	vector := func() []float64 { return make([]float64, d) }
 	e := &Estimator{
 		model: m, bridge: smoother.NewBridge(m.Prior), weights: map[part]*linalg.Matrix{},
-		track: newTrack(m.Prior, d, s.T), saturation: newSaturation(m.Equation, mean.Row(0)),
+		track: newTrack(m.Prior, d, s.T), saturation: newSaturation(m.Equation, m.Tolerance.Rel, mean.Row(0)),
 		ends: linalg.New(2*mean.Rows, d), values: linalg.New(2*stages, d), edgeSlopes: linalg.New(2, d),
-		u: vector(), du: vector(), recent: vector(), unknown: vector(), spareParts: mostParts,
+		u: vector(), recent: vector(), unknown: vector(), spareParts: mostParts,
 	}
 	e.interval = interval{
 		u: e.values.Slice(0, 0, stages, d), du: e.values.Slice(stages, 0, stages, d),
-		e: linalg.New(stages+1, d), slope0: vector(), size: vector(),
+		e: linalg.New(stages+1, d), slope0: vector(), velocity: vector(), size: vector(),
 	}
 	e.collocation = newExplicit(m.Equation)
 	if m.Linearization == measure.EK1 {
 		e.collocation = newImplicit(m.Equation, &e.model.Tolerance)
 	}
-	e.remember(&mean, s.H)
+	copy(e.u, mean.Row(0))
+	floats.ScaleTo(e.interval.velocity, 1/s.H, mean.Row(1))
 	return e
 }
 
@@ -77,13 +81,6 @@ func (e *Estimator) Worst() float64 { return e.worst }
 // whole tolerance instead.
 func (e *Estimator) Blind() { e.blind = true }
 
-func (e *Estimator) remember(mean *linalg.Matrix, h float64) {
-	copy(e.u, mean.Row(0))
-	for i, v := range mean.Row(1) {
-		e.du[i] = v / h
-	}
-}
-
 // Step carries the error from prev to next, along the interpolant of the given
 // Nordsieck vectors. The left one may be a revision of the last step's right.
 func (e *Estimator) Step(prev, next *filter.State, left, right *linalg.Matrix, keep bool) error {
@@ -91,10 +88,10 @@ func (e *Estimator) Step(prev, next *filter.State, left, right *linalg.Matrix, k
 	y0, dy0, y1, dy1 := left.Row(0), left.Row(1), right.Row(0), right.Row(1)
 	for i := range first {
 		first[i] += e.u[i] - y0[i]
-		in.slope0[i] += e.du[i] - dy0[i]/prev.H
+		in.slope0[i] += in.velocity[i] - dy0[i]/prev.H
 		in.size[i] = e.model.Tolerance.Size(i, math.Abs(y1[i])+math.Abs(dy1[i]))
 	}
-	e.remember(right, next.H)
+	copy(e.u, y1)
 
 	e.t0, e.t1, e.keep = prev.T, next.T, keep
 	e.bridge.Ends(&e.ends, left, right, prev.H, next.H, 1)
@@ -106,7 +103,7 @@ func (e *Estimator) Step(prev, next *filter.State, left, right *linalg.Matrix, k
 		e.track.addStep(e.t0, e.t1, &e.ends)
 	}
 	e.steps++
-	e.spareParts = min(e.spareParts+partsPerStep, mostParts)
+	e.spareParts = min(max(e.spareParts, -mostParts/2)+partsPerStep, mostParts)
 	e.failure = nil
 	e.cover(part{0, 1})
 	return e.failure
@@ -115,22 +112,22 @@ func (e *Estimator) Step(prev, next *filter.State, left, right *linalg.Matrix, k
 // Halving may spend partsPerStep on average, so that a noisy f cannot make the
 // estimate slow, and may save up mostParts for a kink.
 const (
-	partsPerStep = 6
-	mostParts    = 256
+	partsPerStep = 4
+	mostParts    = 128
 	shortestPart = 1.0 / (1 << 12)
 )
 
 // cover carries the error over a part of the step, halving it if need be.
 func (e *Estimator) cover(p part) {
 	in, h, fraction := &e.interval, e.t1-e.t0, p.to-p.from
-	in.h = fraction * h
+	in.h, in.fraction = fraction*h, fraction
 	for j, node := range nodes[1:] {
 		in.times[j] = e.time(p.from + node*fraction)
 	}
 	linalg.Mul(&e.values, e.weightsOf(p), &e.ends)
 
 	solved := false
-	if !e.blind {
+	if !e.blind && !e.saturation.total() {
 		err := e.collocation.solve(in)
 		if err != nil && !errors.Is(err, fault.ErrNotFinite) {
 			e.failure, e.blind = err, true
@@ -139,7 +136,7 @@ func (e *Estimator) cover(p part) {
 	}
 	if !solved {
 		e.guess(fraction)
-	} else if !e.resolved() && e.spareParts > 0 && fraction > shortestPart && math.Abs(in.h) > 1e3*filter.SmallestStep(e.t1) {
+	} else if e.rough(fraction) {
 		e.spareParts -= 2
 		middle := (p.from + p.to) / 2
 		e.cover(part{p.from, middle})
@@ -186,31 +183,42 @@ func (e *Estimator) guess(fraction float64) {
 	clear(e.edgeSlopes.Data)
 }
 
-// resolved reports whether the error's polynomial leaves the interval's start
-// with the slope that the error arrived with. The collocation did not use that
-// slope, so the mismatch measures what the polynomial cannot represent.
-func (e *Estimator) resolved() bool {
+// rough reports whether to halve the interval, because the error's polynomial
+// does not leave its start with the slope that the error arrived with.
+// The collocation did not use that
+// slope, so the mismatch measures what the polynomial cannot represent. What
+// is allowed shrinks with the interval, so that a kink, once found, is pinned down.
+func (e *Estimator) rough(fraction float64) bool {
 	in, edges := &e.interval, radau.derivative
 	edges.Rows, edges.Stride = 2, stages*edges.Stride
 	linalg.Mul(&e.edgeSlopes, &edges, &in.e)
 	middle, last := in.e.Row(2), in.e.Row(stages)
-	var mismatch, allowed float64
+	var mismatch, size, rounding float64
 	for i, slope := range e.edgeSlopes.Row(0) {
 		inverse := 1 / in.size[i]
 		mismatch += math.Abs(slope-in.h*in.slope0[i]) * inverse
-		allowed += (e.recent[i]+math.Abs(middle[i])+math.Abs(last[i]))*inverse + 10*linalg.Epsilon
+		size += (e.recent[i] + math.Abs(middle[i]) + math.Abs(last[i])) * inverse
+		rounding += 10 * linalg.Epsilon
 	}
-	return mismatch <= filter.Knobs[8]*allowed
+	// A sudden growth of the error is not taken on trust, and is worth parts
+	// that have not been saved up.
+	affordable := e.spareParts > 0 || mismatch > e.usual && e.spareParts > -mostParts
+	if mismatch > min(size, 4*e.usual+size/50)*fraction/2+rounding && affordable &&
+		fraction > shortestPart && math.Abs(in.h) > 1e3*filter.SmallestStep(e.t1) {
+		return true
+	}
+	e.usual += forgetting * fraction * (size - e.usual)
+	return false
 }
 
 // forgetting is the share of the moving mean's memory that a step takes away.
-const forgetting = 0.15
+const forgetting = 0.25
 
 // finish records the interval and moves on to its end.
 func (e *Estimator) finish(p part) {
 	in := &e.interval
 	first, last, u, du := in.e.Row(0), in.e.Row(stages), in.u.Row(stages-1), in.du.Row(stages-1)
-	limit := e.saturation.update(in, e.blind)
+	limit := e.saturation.update(in, e.recent, e.blind)
 
 	// The mean is over time, so that the many steps of a spike count little.
 	e.memory = (1-forgetting*(p.to-p.from))*e.memory + math.Abs(in.h)
@@ -227,7 +235,7 @@ func (e *Estimator) finish(p part) {
 		if size := linalg.Larger(math.Abs(v), math.Abs(middle[i])); size > e.worst*(1+math.Abs(u[i])) {
 			e.worst = size / (1 + math.Abs(u[i]))
 		}
-		first[i], in.slope0[i] = v, slopes[i]*inverse
+		first[i], in.slope0[i], in.velocity[i] = v, slopes[i]*inverse, du[i]*inverse
 	}
 	copy(record, e.recent)
 }

@@ -9,73 +9,94 @@ import (
 )
 
 // saturation notices when the error has grown as large as the solution. The
-// linear equation would have it grow for ever, but two solutions on one
-// attractor can be no further apart than the attractor is wide.
+// linear equation would have it grow for ever, or shrink again as if the
+// solution had never left the true one. In fact two solutions on one attractor
+// stay about as far apart as the attractor is wide.
 type saturation struct {
-	equation  *measure.Equation
-	low, high []float64 // the range of the mean so far
-	elapsed   float64
+	equation             *measure.Equation
+	margin               float64   // relative errors below this are no sign of trouble
+	low, high, travelled []float64 // the range of the mean so far, and its total variation
+	elapsed              float64
 
 	// These are nil until f has proved nonlinear over the size of the error.
-	least    []float64 // the error at that time, below which no limit falls
-	limit    []float64
-	lostTime []float64 // how long each error has spent over its limit
+	least  []float64 // the error at that time, below which no limit falls
+	limit  []float64
+	strain []float64 // the mean of (e/limit)², each at most 1, over the last swing of the solution
+	lost   int
 
 	probe, near, half, far []float64
 }
 
-func newSaturation(equation *measure.Equation, y0 []float64) saturation {
-	return saturation{equation: equation, low: slices.Clone(y0), high: slices.Clone(y0)}
+func newSaturation(equation *measure.Equation, relTol float64, y0 []float64) saturation {
+	return saturation{
+		equation: equation, margin: min(max(100*relTol, 1e-3), 0.1),
+		low: slices.Clone(y0), high: slices.Clone(y0), travelled: make([]float64, len(y0)),
+	}
 }
 
 const (
-	// A component whose error has been over its limit for this share of the
-	// time is lost for good: if the solution settles later, it may well be in
-	// the wrong place. A phase error in a fast jump is over it only briefly.
-	lostShare = 0.1
+	// A component under this strain is lost for good: if the solution settles
+	// later, it may well be in the wrong place. A phase error in a fast jump
+	// reaches the limit too, but far too briefly.
+	breakingStrain = 0.04
 
-	// A lost component's error is held at this multiple of its limit, and any
-	// other at most at the next, which keeps it finite.
-	lostMultiple    = 1e2
+	// The components under this strain at that moment go with it.
+	sharedStrain = 1e-4
+
+	// Errors are cut off at this multiple of the limit, to stay finite.
 	largestMultiple = 1e30
 )
 
+// total reports whether every component is lost.
+func (s *saturation) total() bool { return s.lost == len(s.low) }
+
 // update takes in an interval, and returns the largest standard deviation that
 // makes sense for each component at its end, or nil while there is no limit.
-func (s *saturation) update(in *interval, blind bool) []float64 {
-	u, e := in.u.Row(stages-1), in.e.Row(stages)
+// It raises the recent error of lost components to their limit.
+func (s *saturation) update(in *interval, recent []float64, blind bool) []float64 {
+	u, du, e := in.u.Row(stages-1), in.du.Row(stages-1), in.e.Row(stages)
 	s.elapsed += math.Abs(in.h)
-	outside := false
+	large := false
 	for i, y := range u {
 		if y < s.low[i] {
 			s.low[i] = y
 		} else if y > s.high[i] {
 			s.high[i] = y
 		}
-		outside = outside || math.Abs(e[i]) > (s.high[i]-s.low[i])/4+linearRange*in.size[i]
+		s.travelled[i] += math.Abs(du[i])
+		large = large || math.Abs(e[i]) > (s.high[i]-s.low[i])/20+1e-3*in.size[i]
 	}
 	if s.limit == nil {
-		if !outside || blind || s.linear(in) {
+		if !large || blind || s.linear(in) {
 			return nil
 		}
-		s.least, s.limit, s.lostTime = make([]float64, len(u)), make([]float64, len(u)), make([]float64, len(u))
+		s.least, s.limit, s.strain = make([]float64, len(u)), make([]float64, len(u)), make([]float64, len(u))
 		for i, v := range in.e.Row(0) {
-			s.least[i] = math.Abs(v) + linearRange*in.size[i]
+			s.least[i] = math.Abs(v) + s.margin*in.size[i]
 		}
 	}
 
+	broke := false
 	for i, y := range u {
 		// The far end of the range is two standard deviations away.
 		s.limit[i] = max((y-s.low[i])/2, (s.high[i]-y)/2, s.least[i])
-		if math.Abs(e[i]) > s.limit[i] {
-			s.lostTime[i] += math.Abs(in.h)
+		if s.strain[i] <= 1 {
+			swing := s.elapsed * min(1, 2*s.limit[i]/s.travelled[i])
+			ratio := min(1, math.Abs(e[i])/s.limit[i])
+			s.strain[i] += min(1, math.Abs(in.h)/swing) * (ratio*ratio - s.strain[i])
+			broke = broke || s.strain[i] > breakingStrain
 		}
-		switch {
-		case s.lostTime[i] > lostShare*s.elapsed && math.Abs(e[i]) > lostMultiple*s.limit[i], math.IsInf(s.lostTime[i], 1):
-			s.lostTime[i], e[i] = math.Inf(1), math.Copysign(lostMultiple*s.limit[i], e[i])
-		case math.Abs(e[i]) > largestMultiple*s.limit[i]:
-			e[i] = math.Copysign(largestMultiple*s.limit[i], e[i])
+	}
+	for i, limit := range s.limit {
+		if broke && s.strain[i] > sharedStrain && s.strain[i] <= 1 {
+			s.strain[i] = math.Inf(1)
+			s.lost++
 		}
+		bound := largestMultiple * limit
+		if s.strain[i] > 1 {
+			bound, recent[i] = limit, 3*limit
+		}
+		e[i] = max(-bound, min(bound, e[i]))
 	}
 	return s.limit
 }
@@ -102,5 +123,5 @@ func (s *saturation) linear(in *interval) bool {
 		slope = linalg.Larger(slope, (math.Abs(s.far[i]-s.near[i])+linearRange*math.Abs(s.near[i]))/scale)
 		bend = linalg.Larger(bend, math.Abs(s.far[i]-2*s.half[i]+s.near[i])/scale)
 	}
-	return bend <= slope/20
+	return bend <= slope/50
 }

@@ -25,6 +25,9 @@ type Config struct {
 	SaveAt    []float64
 	Raw       bool
 
+	// Rescue lets a fixed step that errs grossly be crossed by shorter ones.
+	Rescue bool
+
 	// StiffCost, if positive, makes an EK0 solve give up with ErrStiff once a
 	// solver whose steps cost that many times more would be the quicker.
 	StiffCost float64

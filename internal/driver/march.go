@@ -88,43 +88,56 @@ func (m *march) step(ctx context.Context) (err error) {
 		return err
 	}
 	m.steps++
-	if m.stiffness != nil && m.stiffness.binds(m.newest(), m.filter.Stiffness()) {
-		return ErrStiff
-	}
 	if m.Progress != nil {
 		m.Progress(m.now(), m.steps, m.rejected)
 	}
 	return nil
 }
 
-// largestRatio is how many times longer than the one before a fixed step may be
-// and still be taken whole.
-const largestRatio = 30
+const (
+	// A fixed step may be this many times longer than the one before and still be
+	// taken whole.
+	largestRatio = 30
+
+	// A fixed step whose relative error is above grossError is crossed by steps
+	// with the tolerance rescueTolerance.
+	grossError, rescueTolerance = 1e-2, 1e-4
+)
 
 // stepTo takes one step of a fixed grid.
 //
 // Derivatives that were found on a much shorter scale, by the start of a stiff
 // problem or by a very short step, are useless on this one. The step is then
 // crossed by adaptive ones, at a tolerance so tight as to add no error.
-func (m *march) stepTo(ctx context.Context, t float64) (err error) {
-	length := math.Abs(t - m.now())
-	if length <= m.reach {
-		if _, err = m.propose(ctx, t); err == nil {
-			err = m.accept(ctx)
-		}
-		if errors.Is(err, fault.ErrNotFinite) {
-			err = fmt.Errorf("%w; a fixed step cannot be retried, so shorten it or let the solver choose", err)
-		}
-		m.length = length
-	} else {
-		strictness := max(1, m.Tolerance.Rel/max(1e-11, math.Pow(0.01, float64(m.control.Order+1))))
-		for err == nil && m.now() != t {
-			err = m.adapt(ctx, t, strictness)
-		}
-	}
+func (m *march) stepTo(ctx context.Context, t float64) error {
+	length, reach := math.Abs(t-m.now()), m.reach
 	m.reach = math.Inf(1)
 	if m.Diffusion == filter.AutoDiffusion { // the other kinds stay textbook
 		m.reach = largestRatio * length
+	}
+	if length > reach {
+		return m.cross(ctx, t, min(m.Tolerance.Rel, max(1e-11, math.Pow(0.01, float64(m.control.Order+1)))))
+	}
+
+	relativeError, err := m.propose(ctx, t)
+	outside := errors.Is(err, fault.ErrNotFinite)
+	switch {
+	case m.Rescue && (outside || err == nil && !(relativeError*m.Tolerance.Rel < grossError)):
+		m.length = min(m.length, length/2)
+		return m.cross(ctx, t, rescueTolerance)
+	case outside:
+		return fmt.Errorf("%w; shorten the fixed step, or let the solver choose it", err)
+	case err != nil:
+		return err
+	}
+	m.length = length
+	return m.accept(ctx)
+}
+
+// cross reaches t by adaptive steps with the given relative tolerance.
+func (m *march) cross(ctx context.Context, t, tolerance float64) (err error) {
+	for err == nil && m.now() != t {
+		err = m.adapt(ctx, t, m.Tolerance.Rel/tolerance)
 	}
 	return err
 }
@@ -191,6 +204,9 @@ func (m *march) propose(ctx context.Context, t float64) (float64, error) {
 func (m *march) accept(ctx context.Context) error {
 	if err := m.filter.Accept(&m.next, m.newest()); err != nil {
 		return err
+	}
+	if m.stiffness != nil && m.stiffness.binds(&m.next, m.filter.Stiffness()) {
+		return ErrStiff
 	}
 	err := m.add(ctx, &m.next)
 	m.next = m.blank()
