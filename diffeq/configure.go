@@ -26,25 +26,23 @@ const (
 
 // configure checks a problem and its settings, and fills in every default but
 // the order and the linearisation, which may change in the course of a solve.
-func configure(p Problem, s *Settings) (*driver.Config, error) {
+func (s *Settings) configure(c *driver.Config, p Problem) error {
 	if p == nil {
-		return nil, fault.Invalid("the problem is nil")
+		return fault.Invalid("the problem is nil")
 	}
-	c := &driver.Config{
-		Inference: cmp.Or[filter.Inference](s.Inference, smoother.EKS{}),
-		MaxSteps:  cmp.Or(s.MaxSteps, defaultMaxSteps),
-		MaxMemory: cmp.Or(s.MaxMemory, defaultMaxMemory),
-		Rescue:    s.Linearization == measure.Auto && s.Diffusion == filter.AutoDiffusion,
-		Raw:       s.RawPosterior,
-	}
-	c.Diffusion = s.Diffusion
-	for _, step := range []func(*driver.Config) error{p.describe, s.checkRanges, s.checkConflicts, s.setTolerance, s.setGrid, s.setSaveAt} {
+	c.Inference = cmp.Or[filter.Inference](s.Inference, smoother.EKS{})
+	c.Diffusion, c.Variance, c.Raw = s.Diffusion, cmp.Or(s.DiffusionScale, 1), s.RawPosterior
+	c.MaxSteps, c.MaxMemory = cmp.Or(s.MaxSteps, defaultMaxSteps), cmp.Or(s.MaxMemory, defaultMaxMemory)
+	c.Rescue = s.Linearization == measure.Auto && s.Diffusion == filter.AutoDiffusion && s.Prior == nil
+	for _, step := range []func(*driver.Config) error{
+		p.describe, s.checkRanges, s.checkPrior, s.checkConflicts, s.setTolerance, s.setGrid, s.setSaveAt, s.setOperators,
+	} {
 		if err := step(c); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	c.MaxStep = cmp.Or(s.MaxStep, math.Abs(c.T1-c.T0)/10)
-	return c, nil
+	return nil
 }
 
 func (s *Settings) checkRanges(*driver.Config) error {
@@ -62,13 +60,28 @@ func (s *Settings) checkRanges(*driver.Config) error {
 	switch {
 	case !(s.MaxStep >= 0):
 		return fault.Invalid("MaxStep is %g: it must not be negative", s.MaxStep)
-	case s.Linearization < measure.Auto || s.Linearization > measure.IteratedEK0:
+	case s.Linearization < measure.Auto || s.Linearization > measure.SharedEK1:
 		return fault.Invalid("Linearization %d is unknown", int(s.Linearization))
-	case s.Diffusion < filter.AutoDiffusion || s.Diffusion > filter.UnitDiffusion:
+	case s.Diffusion < filter.AutoDiffusion || s.Diffusion > filter.ComponentFixedDiffusion:
 		return fault.Invalid("Diffusion %d is unknown", int(s.Diffusion))
 	}
-	if order := withOrder(s.Prior, 1).Derivatives(); order < 1 || order > prior.MaxOrder {
+	return nil
+}
+
+func (s *Settings) checkPrior(c *driver.Config) error {
+	p := s.prior(1, c)
+	if order := p.Derivatives(); order < 1 || order > prior.MaxOrder {
 		return fault.Invalid("the Order of the Prior is %d: it must be from 1 to %d", order, prior.MaxOrder)
+	}
+	switch p := p.(type) {
+	case *prior.IWP, *prior.IOUP, *prior.Matern:
+		return fault.Invalid("the Prior is a %T: give it by value", p)
+	case prior.IOUP:
+		return checkSquare("the Rate of the Prior", p.Rate, c.Equation.Dim())
+	case prior.Matern:
+		if !(p.LengthScale > 0) {
+			return fault.Invalid("the LengthScale of the Prior is %g: it must be positive", p.LengthScale)
+		}
 	}
 	return nil
 }
@@ -116,10 +129,10 @@ func (s *Settings) setTolerance(c *driver.Config) error {
 
 func (s *Settings) setGrid(c *driver.Config) error {
 	if s.Step > 0 && c.T0 != c.T1 {
-		if steps := driver.UniformSteps(c.T0, c.T1, s.Step); steps > maxFixedSteps {
+		if steps := driver.UniformSteps(c.T0, c.T1, s.Step); steps > maxFixedSteps && !c.KeepNothing {
 			return fault.Invalid("Step %g implies %.3g steps, over the limit of %.0e", s.Step, steps, maxFixedSteps)
 		}
-		if far := max(math.Abs(c.T0), math.Abs(c.T1)); s.Step < filter.SmallestStep(far) {
+		if far := max(math.Abs(c.T0), math.Abs(c.T1)); finite(far) && s.Step < filter.SmallestStep(far) {
 			return fault.Invalid("Step %g is below what float64 resolves at t=%g", s.Step, far)
 		}
 		c.Grid = driver.UniformGrid(c.T0, c.T1, s.Step)
@@ -156,6 +169,29 @@ func (s *Settings) setSaveAt(c *driver.Config) error {
 			return fault.Invalid("SaveAt[%d] is %g after %g: the times must run from T0 to T1", i, t, s.SaveAt[i-1])
 		}
 		c.SaveAt = append(c.SaveAt, inside)
+	}
+	return nil
+}
+
+func (s *Settings) setOperators(c *driver.Config) error {
+	c.Operators = slices.Clone(s.Operators)
+	for i, operator := range s.Operators {
+		if operator == nil {
+			return fault.Invalid("Operators[%d] is nil", i)
+		}
+		conditions, err := operator.Conditions(measure.Start{T: c.T0, Y: slices.Clone(c.Y0), Equation: c.Equation})
+		if err != nil {
+			return err
+		}
+		for _, condition := range conditions {
+			c.Observed, c.Measured = true, c.Measured || condition.StdDev != nil
+		}
+		if ode, ok := operator.(measure.ODE); ok && slices.ContainsFunc(ode.Noise, func(s float64) bool { return s > 0 }) {
+			if c.Noise != nil {
+				return fault.Invalid("Operators has two measure.ODE with noise")
+			}
+			c.Noise, c.Measured = slices.Clone(ode.Noise), true
+		}
 	}
 	return nil
 }

@@ -50,6 +50,9 @@ type Settings struct {
 	// Linearization is by default chosen from the dimension and the stiffness.
 	Linearization measure.Linearization
 
+	// Operators are information besides the equation.
+	Operators []measure.Operator
+
 	// Inference is smoother.EKS{} by default.
 	Inference filter.Inference
 

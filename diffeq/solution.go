@@ -28,14 +28,14 @@ type Solution struct {
 	fit       defect.Fit
 	span      span
 	saveAt    []float64 // those reached; nil if every step is kept
-	grid      driver.Grid
+	crossings []driver.Crossing
 	worst     float64
 	maxMemory int64
 	stats     Stats
 }
 
 func newSolution(r *driver.Result, c *driver.Config, stats Stats) *Solution {
-	s := &Solution{fit: r.Fit, span: span{c.T0, r.Reached}, grid: c.Grid, worst: r.Worst, maxMemory: c.MaxMemory, stats: stats}
+	s := &Solution{fit: r.Fit, span: span{c.T0, r.Reached}, crossings: r.Crossings, worst: r.Worst, maxMemory: c.MaxMemory, stats: stats}
 	if c.SaveAt != nil {
 		whole := span{c.T0, c.T1}
 		s.saveAt = c.SaveAt[:sort.Search(len(c.SaveAt), func(i int) bool { return whole.before(r.Reached, c.SaveAt[i]) })]
@@ -61,7 +61,7 @@ func (s *Solution) locate(t float64) (smoother.Place, error) {
 	return smoother.Place{}, fault.Invalid("t=%g is not in SaveAt", t)
 }
 
-func (s *Solution) dim() int { return s.fit.Posterior.Layout().Dim() }
+func (s *Solution) dim() int { return s.fit.Dim() }
 
 func (s *Solution) point(k int, at smoother.Place) Point {
 	d := s.dim()
@@ -72,12 +72,13 @@ func (s *Solution) point(k int, at smoother.Place) Point {
 }
 
 // At returns the posterior at t. It is an error for t to lie outside the part
-// that was solved, or off SaveAt if that was set.
+// that was solved, or off SaveAt if that was set. At a jump or an action it is
+// the state before.
 func (s *Solution) At(t float64) (Point, error) { return s.Derivative(0, t) }
 
 // Derivative is like At for the k-th derivative, up to the order of the prior.
 func (s *Solution) Derivative(k int, t float64) (Point, error) {
-	if order := s.fit.Posterior.Layout().Order; k < 0 || k > order {
+	if order := s.fit.Posterior.Layout().Order + 1 - s.fit.Posterior.Layout().Degree; k < 0 || k > order {
 		return Point{}, fault.Invalid("derivative %d is not among the prior's, which go from 0 to %d", k, order)
 	}
 	at, err := s.locate(t)
@@ -98,8 +99,9 @@ func (s *Solution) ErrorEstimate(t float64) ([]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	signed := make([]float64, s.dim())
-	s.fit.Error(make([]float64, s.dim()), signed, make([]float64, s.dim()), 0, at)
+	mean, signed := make([]float64, s.dim()), make([]float64, s.dim())
+	s.fit.Mean(mean, 0, at)
+	s.fit.Track.At(signed, make([]float64, s.dim()), mean, 0, at)
 	return signed, nil
 }
 
@@ -116,9 +118,9 @@ func (s *Solution) Cov(t float64) (*mat.SymDense, error) {
 	return s.fit.Cov(at), nil
 }
 
-// Final returns the posterior at the last time reached.
+// Final returns the posterior at the last time reached, after any action there.
 func (s *Solution) Final() Point {
-	return s.point(0, s.fit.Posterior.GridPoint(s.fit.Posterior.Len()-1))
+	return s.point(0, smoother.Place{T: s.span.to, State: len(s.fit.Posterior.States()) - 1})
 }
 
 // Points yields the posterior at the grid points, both ends included, or at
@@ -143,13 +145,10 @@ func (s *Solution) places(yield func(smoother.Place) bool) {
 		}
 		return
 	}
-	// A fixed step may have been crossed by shorter ones, which are not shown.
-	shown := 0
-	for n := range posterior.Len() {
-		if at := posterior.GridPoint(n); s.grid.Steps == 0 || at.T == s.grid.Point(shown) {
-			if shown++; !yield(at) {
-				return
-			}
+	states := posterior.States()
+	for n := range states {
+		if t := states[n].T; !states[n].Inner && (n == 0 || t != states[n-1].T) && !yield(posterior.Settle(n)) {
+			return
 		}
 	}
 }
@@ -169,6 +168,9 @@ func (s *Solution) Sample(times []float64, src rand.Source) (*mat.Dense, error) 
 	}
 	return s.fit.Sample(places, rand.New(cmp.Or[rand.Source](src, rand.NewPCG(rand.Uint64(), rand.Uint64())))), nil
 }
+
+// Crossings returns the occurrences of the problem's events, in order.
+func (s *Solution) Crossings() []Crossing { return crossings(s.crossings) }
 
 // Stats returns the work that the solve took.
 func (s *Solution) Stats() Stats { return s.stats }

@@ -18,8 +18,8 @@ import (
 // input was refused.
 func Solve(ctx context.Context, p Problem, s *Settings) (*Solution, error) {
 	s = cmp.Or(s, &Settings{})
-	c, err := configure(p, s)
-	if err != nil {
+	c := &driver.Config{}
+	if err := s.configure(c, p); err != nil {
 		return nil, err
 	}
 	solver := &solver{settings: s, config: c}
@@ -33,40 +33,47 @@ func Solve(ctx context.Context, p Problem, s *Settings) (*Solution, error) {
 type solver struct {
 	settings *Settings
 	config   *driver.Config
+	march    *driver.March
 	stiff    bool
-	passes   int
+	earlier  Stats // of the marches before this one
 }
 
 // pass solves over the span once, beginning anew if the problem proves stiff.
 func (s *solver) pass(ctx context.Context) (*Solution, error) {
-	c := s.config
-	s.passes++
-	if report := s.settings.Progress; report != nil {
-		furthest := 0.0
-		c.Progress = func(t float64, steps, rejected int) {
-			if fraction := (t - c.T0) / (c.T1 - c.T0); fraction > furthest {
-				furthest = fraction
-				report(Progress{t, fraction, s.stats(steps, rejected)})
-			}
-		}
-	}
+	s.earlier.Iterations++
+	s.config.Progress = s.settings.reporter(s.config, s.stats)
 	for {
-		s.settings.choose(c, s.stiff)
-		if err := c.CheckMemory(); err != nil {
+		march, err := s.settings.newMarch(s.config, s.stiff)
+		if err != nil {
 			return nil, err
 		}
-		result, err := driver.Run(ctx, c)
-		if errors.Is(err, driver.ErrStiff) {
-			s.stiff = true
-			continue
+		if s.march != nil {
+			s.earlier.FuncEvals += s.march.Evaluations()
 		}
-		result.Scale *= math.Sqrt(cmp.Or(s.settings.DiffusionScale, 1))
-		return newSolution(result, c, s.stats(result.Steps, result.Rejected)), err
+		s.march = march
+		result, err := march.Run(ctx)
+		if s.stiff = s.stiff || result == nil; result != nil {
+			return newSolution(result, s.config, s.stats()), err
+		}
 	}
 }
 
-func (s *solver) stats(steps, rejected int) Stats {
-	return Stats{steps, rejected, s.config.Equation.Evaluations(), s.passes}
+func (s *solver) stats() Stats {
+	return Stats{s.march.Steps, s.march.Rejected, s.earlier.FuncEvals + s.march.Evaluations(), s.earlier.Iterations}
+}
+
+// reporter returns the function through which a march reports its progress, or nil.
+func (s *Settings) reporter(c *driver.Config, stats func() Stats) func(t float64) {
+	if s.Progress == nil {
+		return nil
+	}
+	furthest := c.T0
+	return func(t float64) {
+		if c.Before(furthest, t) { // a pass that is made again starts behind
+			furthest = t
+			s.Progress(Progress{t, math.Abs((t - c.T0) / (c.T1 - c.T0)), stats()})
+		}
+	}
 }
 
 // refine tightens the tolerances until the bars meet GlobalTol.
@@ -85,7 +92,7 @@ func (s *solver) refine(ctx context.Context) (*Solution, error) {
 				best, reached = solution, width
 			}
 		}
-		best.stats = s.stats(best.stats.Steps, best.stats.Rejected)
+		best.stats.FuncEvals, best.stats.Iterations = s.stats().FuncEvals, s.stats().Iterations
 		if reached <= goal {
 			return best, nil
 		}

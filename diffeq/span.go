@@ -19,7 +19,7 @@ func (s span) before(a, b float64) bool {
 
 // same reports whether two times differ by rounding alone, as 3×0.1 and 0.3 do.
 func (s span) same(a, b float64) bool {
-	return math.Abs(a-b) <= filter.SmallestStep(max(math.Abs(b), math.Abs(s.from)))
+	return finite(b) && math.Abs(a-b) <= filter.SmallestStep(max(math.Abs(b), math.Abs(s.from)))
 }
 
 // clamp returns t, or the end that it lies beyond by rounding alone.

@@ -16,11 +16,11 @@ type Tolerance struct {
 // is judged where its value is y.
 func (t *Tolerance) Size(i int, y float64) float64 { return math.Abs(y) + t.Abs[i]/t.Rel }
 
-// ProbeSizes writes the scale on which to difference f in each component, from
-// its value and its change over a step.
-func (t *Tolerance) ProbeSizes(dst, y, change []float64) {
-	for i := range dst {
-		dst[i] = linalg.Larger(math.Abs(y[i])+math.Abs(change[i]), t.Abs[i])
+// Sizes writes each component's Size, counting in its change over a step.
+func (t *Tolerance) Sizes(dst, y, change []float64) {
+	inverse := 1 / t.Rel
+	for i, abs := range t.Abs[:len(dst)] {
+		dst[i] = math.Abs(y[i]) + math.Abs(change[i]) + abs*inverse
 	}
 }
 
@@ -47,7 +47,7 @@ const (
 // which the Nordsieck vector decays fast enough to reach the tolerance at the
 // first term that it lacks.
 func (c *Controller) FirstStep(s *State, tolerance *Tolerance) float64 {
-	x, logRatio := s.Mean(), math.Inf(1)
+	x, logRatio := linalg.View(s.Mean(), c.Order+1, s.shape.Dim()), math.Inf(1)
 	for k := max(1, c.Order-1); k <= c.Order; k++ {
 		var largest float64
 		for i, v := range x.Row(k) {

@@ -10,9 +10,9 @@ import (
 type Diffusion int
 
 const (
-	// AutoDiffusion is estimated on every step, changes smoothly from one to
-	// the next, and is in proportion to each component's tolerance, so that
-	// components of very different sizes do not disturb one another.
+	// AutoDiffusion is estimated on every step, and is in proportion to each
+	// component's tolerance, so that components of very different sizes do not
+	// disturb one another.
 	AutoDiffusion Diffusion = iota
 
 	// DynamicDiffusion is zᵀ(H·Q·Hᵀ)⁻¹z/d on each step, from its residual z.
@@ -23,85 +23,120 @@ const (
 
 	// UnitDiffusion is 1.
 	UnitDiffusion
+
+	// ComponentDynamicDiffusion and ComponentFixedDiffusion are those kinds for
+	// each component by itself. They need components that stay independent, as
+	// with EK0 and DiagonalEK1.
+	ComponentDynamicDiffusion
+	ComponentFixedDiffusion
 )
 
-// calibrate explains the residual by the step's own noise alone. That gives
-// the most likely diffusion and the local error, and needs no covariance, so a
-// rejected step is cheap.
-//
-// With the noise factor N and the shape W, y gains N₀₀·W·ω₀ and the residual
-// gains N₁₁·W·ω₁ + (N₁₀ - N₀₀·hJ)·W·ω₀. Both are divided by W here.
-func (f *Filter) calibrate() {
-	b := f.layout.Block
-	n00, n10, n11 := f.noise.At(0, 0), f.noise.At(1, 0), f.noise.At(1, 1)
-	l, v := &f.localFactor, &f.localLink.V
-	clear(l.Data)
-	clear(v.Data)
-	for i := range b {
-		row, slopes, scale := v.Row(i), f.slope.Row(i), -n00/f.shape[i]
-		for j := range row {
-			row[j] = scale * slopes[j] * f.shape[j]
-		}
-		row[i] += n10
-		l.Set(i, i, n11)
-		v.Set(b+i, i, n00)
-	}
-	f.localLink.Absorb(l)
-
-	whitened, correction := linalg.View(f.whitened, b, f.layout.Copies), linalg.View(f.localError, b, f.layout.Copies)
-	for i, z := range f.residual {
-		f.whitened[i] = z / f.shape[i]
-	}
-	linalg.SolveLower(&whitened, l)
-	gain := l.Slice(b, 0, b, b)
-	linalg.Mul(&correction, &gain, &whitened)
-	for i := range f.localError {
-		f.localError[i] *= f.shape[i] / f.weights[i]
-	}
+func (d Diffusion) byComponent() bool {
+	return d == ComponentDynamicDiffusion || d == ComponentFixedDiffusion
 }
 
-// AutoDiffusion's level and shape keep these shares of their last values at
-// least. A residual or a component that passes through zero would otherwise
-// make one step's noise tiny, and EK1 would put that step's residual down to
-// errors made long before.
 const (
-	slowestFall      = 0.8
-	slowestShapeFall = 0.95
+	// AutoDiffusion keeps this share of its last value at least. A residual that
+	// passes through zero would otherwise make one step's noise tiny, and EK1
+	// would put the next residual down to errors made long before.
+	slowestFall = 0.8
+
+	// quietest is the least noise of a step, relative to the spread that it
+	// inherits. It keeps the innovation's variance from vanishing where the prior
+	// predicts the solution exactly.
+	quietest = 1e-60
+
+	smallestUnit = 1e-200
 )
 
-// level returns the size σ·|h|^(q+½) of the step's noise, per unit of shape.
-func (f *Filter) level(h float64) float64 {
-	switch f.diffusion {
-	case AutoDiffusion:
-		f.lastLevel = linalg.Larger(linalg.RMS(f.whitened), slowestFall*f.lastLevel)
-		return f.lastLevel
-	case DynamicDiffusion:
-		return linalg.RMS(f.whitened)
-	}
-	// The power of the first step is left to Scale, since it may underflow.
-	if f.firstStep == 0 {
-		f.firstStep = h
-	}
-	return f.growth(h / f.firstStep)
+// diffusionMemory is what the diffusion carries from step to step.
+type diffusionMemory struct {
+	level     float64   // of AutoDiffusion
+	firstStep float64   // of the constant kinds
+	norms     []float64 // of the innovations, for the fixed kinds
+	steps     int
 }
 
-// growth returns ratio^(q+½).
-func (f *Filter) growth(ratio float64) float64 {
+// setNoise sets the size σ·|h|^(q+½) of the step's noise, and the Unit.
+func (c *calibration) setNoise(next, prev *State, m *measurement) {
+	s, level := c.layout, c.whitenedRMS
+	switch c.Diffusion {
+	case AutoDiffusion:
+		level = linalg.Larger(level, slowestFall*c.level)
+		c.proposedLevel = level
+	case FixedDiffusion, UnitDiffusion, ComponentFixedDiffusion:
+		if c.firstStep == 0 {
+			c.firstStep = next.H
+		}
+		// Where only ratios matter the rest is left to Scale, since it may underflow.
+		if level = growth(next.H/c.firstStep, s.Order); c.Measured {
+			level *= c.firstLevel()
+		}
+	}
+
+	sizes, unit := next.data[s.noise:][:len(c.shares)], smallestUnit
+	for i, share := range c.shares {
+		if sizes[i] = level * share; c.Diffusion == ComponentDynamicDiffusion {
+			sizes[i] = math.Abs(c.whitened[i])
+		}
+		if m.noise != nil && c.Diffusion == AutoDiffusion {
+			sizes[i] = linalg.Larger(sizes[i], c.roughness[i])
+		}
+		unit = linalg.Larger(unit, sizes[i])
+	}
+	for i := range s.Block {
+		unit = linalg.Larger(unit, prev.Unit*math.Abs(prev.data[s.groups+(s.firstSlot()*s.Block+i)*s.stride+s.Block+i]))
+	}
+	next.Unit = unit
+	inverse := 1 / unit
+	for i, size := range sizes {
+		sizes[i] = linalg.Larger(size*inverse, quietest)
+	}
+	for i := range m.noise {
+		m.noise[i] = c.modelNoise(i, next.H, m) * inverse
+	}
+}
+
+// firstLevel returns the noise of the first step under UnitDiffusion.
+func (c *calibration) firstLevel() float64 {
+	return math.Sqrt(c.Variance) * growth(c.firstStep, c.layout.Order)
+}
+
+// growth returns |ratio|^(q+½).
+func growth(ratio float64, order int) float64 {
 	power := math.Sqrt(math.Abs(ratio))
-	for range f.layout.Order {
+	for range order {
 		power *= math.Abs(ratio)
 	}
 	return power
 }
 
-// Scale returns the factor by which every standard deviation of the pass so
-// far is still to be multiplied.
-func (f *Filter) Scale() float64 {
-	switch {
-	case f.diffusion == UnitDiffusion:
-		return f.growth(f.firstStep)
-	case f.diffusion == FixedDiffusion && f.observed > 0:
-		return f.innovationNorm / math.Sqrt(float64(f.observed))
+// record takes in the innovations of a finished step.
+func (c *calibration) record(s *State) {
+	innovations := s.data[c.layout.innovation:c.layout.noise]
+	for i, norm := range c.norms {
+		n := len(innovations) / len(c.norms)
+		c.norms[i] = math.Hypot(norm, linalg.Norm(innovations[i*n:][:n]))
 	}
-	return 1
+	c.level = c.proposedLevel
+	c.steps++
+}
+
+// Scale returns the factors by which the standard deviations of the pass so far
+// are still to be multiplied: one for all components, or one for each. They
+// hold until the next call.
+func (f *Filter) Scale() []float64 {
+	c := &f.calibration
+	c.scale = c.scale[:0]
+	switch {
+	case c.norms != nil && c.steps > 0:
+		for _, norm := range c.norms {
+			c.scale = append(c.scale, norm/math.Sqrt(float64(c.steps*f.shape.Dim()/len(c.norms))))
+		}
+	case c.Diffusion == UnitDiffusion && !c.Measured:
+		c.scale = append(c.scale, c.firstLevel())
+	default:
+		c.scale = append(c.scale, 1)
+	}
+	return c.scale
 }

@@ -1,106 +1,146 @@
 package filter
 
 import (
-	"gonum.org/v1/gonum/floats"
+	"math"
 
 	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/prior"
 )
 
-// Layout is the shape of a covariance that is C ⊗ I: one factor couples Block
-// components, and serves Copies such blocks. The dense layout is one block of
-// all the components; the Kronecker layout is a copy for each component. The
-// same arithmetic serves both, with the copies as columns of the mean.
-type Layout struct {
-	Order, Block, Copies int
-}
-
-// Rows returns the side of the factor.
-func (l Layout) Rows() int { return (l.Order + 1) * l.Block }
-
-// Rank returns the number of sources that remain after an update.
-func (l Layout) Rank() int { return l.Order * l.Block }
-
-// Dim returns the number of components.
-func (l Layout) Dim() int { return l.Block * l.Copies }
-
-// A State keeps its parts in one slice, in this order.
-type offsets struct{ innovation, noise, factor, directions, coefficients, end int }
-
-func (l Layout) offsets() (o offsets) {
-	n := l.Rows()
-	o.innovation = linalg.Pad(n * l.Copies)
-	o.noise = o.innovation + l.Dim()
-	o.factor = linalg.Pad(o.noise + l.Block)
-	o.directions = o.factor + n*linalg.Pad(n)
-	o.coefficients = o.directions + n*linalg.Pad(n)
-	o.end = o.coefficients + linalg.Pad(n*linalg.CoefficientsPerRotation)
-	return o
-}
-
-// Size returns the number of float64 values in a State.
-func (l Layout) Size() int { return l.offsets().end }
-
-type shape struct {
-	Layout
-	offsets
-}
-
 // State is the filter's Gaussian at one grid point, with the link that leads
-// back to the point before. Copies of a State share their storage.
+// back to the state before. That one has the same time if this is the result
+// of an observation or a restart. Copies of a State share their storage.
 type State struct {
 	T    float64
-	H    float64 // the step that led here, and the scale of the Nordsieck vector
-	Unit float64 // multiplies the factor, whose squares thus stay in range
+	H    float64 // the scale of the Nordsieck vector: the step that led here, if one did
+	Unit float64 // multiplies the factors, whose squares thus stay in range
+
+	// Restarted says that the solution may jump from the state before to this one.
+	Restarted bool
+
+	// Inner says that the state lies inside a step of the grid that is reported.
+	Inner bool
 
 	shape *shape
 	data  []float64
 }
 
-// Layout returns the layout of the covariance.
-func (s *State) Layout() Layout { return s.shape.Layout }
-
-// Mean returns the Nordsieck vector, with a row for each derivative.
-func (s *State) Mean() linalg.Matrix { return linalg.View(s.data, s.shape.Order+1, s.shape.Dim()) }
-
-// Factor returns the factor of the predicted covariance, in Units. Its first
-// Block columns belong to the innovation, and the others are the factor of the
-// filtered covariance.
-func (s *State) Factor() linalg.Matrix {
-	return linalg.Padded(s.data[s.shape.factor:], s.shape.Rows(), s.shape.Rows())
+type shape struct {
+	Layout
+	offsets
+	priors []prior.Process
 }
 
-// Innovation returns the value of ν that the equation fixed.
-func (s *State) Innovation() linalg.Matrix {
-	return linalg.View(s.data[s.shape.innovation:], s.shape.Block, s.shape.Copies)
+// Layout returns the layout of the covariance, which must not be changed.
+func (s *State) Layout() *Layout { return &s.shape.Layout }
+
+// Priors returns the prior of the step that led here: one for all the groups,
+// or one for each.
+func (s *State) Priors() []prior.Process { return s.shape.priors }
+
+// Mean returns the Nordsieck vector: each derivative of all the components.
+func (s *State) Mean() []float64 { return s.data[:(s.shape.Order+1)*s.shape.Dim()] }
+
+// Innovation returns the value of ν that the update fixed, with a row for each
+// component of a block and a column for each copy.
+func (s *State) Innovation(group int) []float64 {
+	n := s.shape.Block * s.shape.Copies
+	return s.data[s.shape.innovation+group*n:][:n]
 }
 
 // Noise returns the step's σ·|H|^(q+½) for each component of a block, in Units.
-func (s *State) Noise() []float64 { return s.data[s.shape.noise:][:s.shape.Block] }
-
-// Spread adds Unit·Factor·sources to the Nordsieck vector x, where sources
-// holds the last of the factor's sources. scratch is as large as sources.
-func (s *State) Spread(x []float64, sources *linalg.Matrix, scratch []float64) {
-	scaled := linalg.View(scratch, sources.Rows, sources.Cols)
-	floats.ScaleTo(scaled.Data, s.Unit, sources.Data[:len(scaled.Data)])
-	factor, columns := s.Factor(), linalg.View(x, s.shape.Rows(), s.shape.Copies)
-	factor = factor.Slice(0, factor.Cols-sources.Rows, factor.Rows, sources.Rows)
-	linalg.MulAdd(&columns, &factor, &scaled)
+func (s *State) Noise(group int) []float64 {
+	return s.data[s.shape.noise+group*s.shape.Block:][:s.shape.Block]
 }
 
-// Link returns the step's orthogonal transformation. It takes a row
-// [0 | 0, ξ'] that picks out the previous state's sources ξ' to the row
-// [ν, ξ | η] that gives them in terms of this one's. Each half has Rows
-// entries.
-func (s *State) Link() linalg.Rotations {
-	n := s.shape.Rows()
+func (s *State) group(g int) []float64 {
+	return s.data[s.shape.groups+g*s.shape.group:][:s.shape.group]
+}
+
+// Factor returns the factor of a group's covariance before the update, in
+// Units. Its first Block columns belong to the innovation, and the others are
+// the factor after the update.
+func (s *State) Factor(group int) linalg.Matrix {
+	h := s.shape
+	return linalg.Matrix{Data: s.group(group)[(h.Sources()-h.Rows())*h.stride : h.block], Rows: h.Rows(), Cols: h.Sources(), Stride: h.stride}
+}
+
+// Filtered returns rows of the factor after the update.
+func (s *State) Filtered(group, first, rows int) linalg.Matrix {
+	factor := s.Factor(group)
+	return factor.Slice(first, s.shape.Block, rows, s.shape.Rank())
+}
+
+// Link returns a group's orthogonal transformation. It takes a row
+// [0 | 0, ξ', 0] that picks out the previous state's sources ξ', which follow
+// Block other entries, to the row [ν, ξ | η] that gives them in terms of this
+// state's.
+func (s *State) Link(group int) linalg.Rotations {
+	h, data := s.shape, s.group(group)
 	return linalg.Rotations{
-		V:            linalg.Padded(s.data[s.shape.directions:], n, n),
-		Coefficients: s.data[s.shape.coefficients:][:n*linalg.CoefficientsPerRotation],
+		V:            linalg.Matrix{Data: data[h.block:h.coefficients], Rows: h.Sources(), Cols: h.Rest(), Stride: h.stride},
+		Coefficients: data[h.coefficients:][:h.Sources()*linalg.CoefficientsPerRotation],
 	}
 }
 
-// ByDerivative views a padded factor with one long row for each derivative, so
-// that multiplying by A ⊗ I is a plain product with A.
-func (l Layout) ByDerivative(factor *linalg.Matrix) linalg.Matrix {
-	return linalg.View(factor.Data, l.Order+1, l.Block*factor.Stride)
+// Spread adds Unit·Factor·sources to a group's part of the Nordsieck vector x,
+// where sources holds the last of the factor's sources. It overwrites scratch,
+// which is as large as sources.
+func (s *State) Spread(x []float64, group int, sources *linalg.Matrix, scratch []float64) {
+	scaled := linalg.View(scratch, sources.Rows, sources.Cols)
+	linalg.ScaleTo(scaled.Data, s.Unit, sources.Data)
+	factor, columns := s.Factor(group), s.shape.Columns(x, group)
+	factor.Data, factor.Cols = factor.Data[factor.Cols-sources.Rows:], sources.Rows
+	linalg.MulAdd(&columns, &factor, &scaled)
+}
+
+// Unscale turns entry k of a Nordsieck vector for the step h into the k-th
+// derivative.
+func Unscale(x []float64, k int, h float64) {
+	for j := 1; j <= k; j++ {
+		linalg.ScaleTo(x, float64(j)/h, x)
+	}
+}
+
+// Arguments writes y, and y' too if dst has room for it, from the Nordsieck
+// vector x of d components for the step h.
+func Arguments(dst, x []float64, d int, h float64) {
+	copy(dst, x[:d])
+	linalg.ScaleTo(dst[d:], 1/h, x[d:])
+}
+
+// SetArguments is the reverse of Arguments for the state's own mean.
+func (s *State) SetArguments(y []float64) {
+	d := s.shape.Dim()
+	copy(s.data, y[:d])
+	linalg.ScaleTo(s.data[d:len(y)], s.H, y[d:])
+}
+
+// StdDev writes the standard deviation of the state, in Units.
+func (s *State) StdDev(dst []float64) {
+	l, d := s.shape, s.shape.Dim()
+	for i := 0; i < len(dst); i += l.Copies {
+		row := s.Filtered(i%l.Groups, i/(l.Copies*l.Groups), 1)
+		linalg.Fill(dst[i:][:l.Copies], linalg.Norm(row.Row(0)))
+	}
+	Unscale(dst[d:], 1, math.Abs(s.H))
+}
+
+// SetStdDev gives the components of y, in a state that had no covariance and is
+// not of the Kronecker layout, independent errors.
+func (s *State) SetStdDev(stdDev []float64) {
+	l := s.shape
+	s.Unit = max(linalg.Norm(stdDev), smallestUnit)
+	for i, deviation := range stdDev[:l.Block*l.Groups] {
+		row := s.Filtered(i%l.Groups, i/l.Groups, 1)
+		row.Data[i/l.Groups] = deviation / s.Unit
+	}
+}
+
+// CopyFrom makes s a copy of a state of the same layout.
+func (s *State) CopyFrom(other *State) {
+	data := s.data
+	copy(data, other.data)
+	*s = *other
+	s.data = data
 }

@@ -21,19 +21,27 @@ const (
 	// second evaluation its steps may be ten to fifty times longer at orders 4
 	// to 8 before they turn unstable.
 	IteratedEK0
+
+	// DiagonalEK1 uses the Jacobian's diagonal, in time linear in the dimension.
+	// It suits stiffness that lies within components and not between them.
+	DiagonalEK1
+
+	// EKL takes the rate of a prior.IOUP for the Jacobian.
+	EKL
+
+	// SharedEK1 is for large stiff systems. It corrects the mean with the whole
+	// Jacobian, by a banded or a Krylov solve, but all components share one small
+	// covariance, that of a very stiff mode. Like the BDF methods that it
+	// resembles, it is stable only up to order 5.
+	SharedEK1
 )
+
+var names = []string{"Auto", "EK0", "EK1", "IteratedEK0", "DiagonalEK1", "EKL", "SharedEK1"}
 
 // String returns the name of the constant.
 func (l Linearization) String() string {
-	switch l {
-	case Auto:
-		return "Auto"
-	case EK0:
-		return "EK0"
-	case EK1:
-		return "EK1"
-	case IteratedEK0:
-		return "IteratedEK0"
+	if l < 0 || int(l) >= len(names) {
+		return "Linearization(" + strconv.Itoa(int(l)) + ")"
 	}
-	return "Linearization(" + strconv.Itoa(int(l)) + ")"
+	return names[l]
 }

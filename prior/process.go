@@ -20,3 +20,13 @@ type Process interface {
 	// positive diagonal.
 	Discretize(transition, noise *mat.Dense, h float64)
 }
+
+// Joint is a Process of all d components at once. Its matrices have the side
+// (q+1)·d, with the components of each derivative next to one another.
+type Joint interface {
+	Process
+
+	// Split returns a Process for each component if they are independent, and
+	// otherwise nil.
+	Split() []Process
+}

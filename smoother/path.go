@@ -13,8 +13,8 @@ import (
 // (fixed-point smoothing; Krämer 2025).
 type Path struct {
 	states  []filter.State
-	gaps    map[int]*conditional // by the state at which each ends
-	pending *conditional
+	gaps    map[int][]conditional // by the state at which each ends, then by group
+	pending []conditional
 	smooth  bool
 	walker  *walker
 }
@@ -30,12 +30,12 @@ func (p *Path) Len() int { return len(p.states) }
 func (p *Path) Keep(s *filter.State) {
 	if p.pending != nil {
 		if p.gaps == nil {
-			p.gaps = map[int]*conditional{}
+			p.gaps = map[int][]conditional{}
 		}
 		p.gaps[len(p.states)], p.pending = p.pending, nil
 	}
 	if len(p.states) == cap(p.states) {
-		p.states = slices.Grow(p.states, max(64, len(p.states)))
+		p.states = slices.Grow(p.states, max(4, len(p.states)))
 	}
 	p.states = append(p.states, *s)
 }
@@ -45,13 +45,16 @@ func (p *Path) Skip(s *filter.State) {
 	if len(p.states) == 0 {
 		return
 	}
+	l := s.Layout()
 	if p.walker == nil {
-		p.walker = newWalker(s.Layout())
+		p.walker = newWalker(l)
 	}
-	if p.pending == nil {
-		p.pending = newConditional(s.Layout())
+	for group := range l.Groups {
+		if group == len(p.pending) {
+			p.pending = append(p.pending, newConditional(l))
+		}
+		p.walker.extend(&p.pending[group], s, group, p.smooth)
 	}
-	p.walker.extend(p.pending, s, p.smooth)
 }
 
 // Means smooths the means of runs of states, at a cost for each state that is
@@ -62,38 +65,32 @@ type Means struct {
 }
 
 // NewMeans returns the workspace for states of the given layout.
-func NewMeans(l filter.Layout) *Means {
-	return &Means{newWalker(l), columns(l, l.Rows()), columns(l, l.Rank())}
-}
-
-// columns returns a zero matrix with a column for each copy.
-func columns(l filter.Layout, rows int) linalg.Matrix {
-	return linalg.View(make([]float64, rows*l.Copies), rows, l.Copies)
+func NewMeans(l *filter.Layout) *Means {
+	return &Means{newWalker(l), columns(l, l.Sources()), columns(l, l.Rank())}
 }
 
 // Smooth writes the Nordsieck vectors of consecutive states, given all the
 // information up to the last, one after another to dst.
 func (m *Means) Smooth(dst []float64, states []filter.State) { m.smooth(dst, states, nil) }
 
-func (m *Means) smooth(dst []float64, states []filter.State, gaps map[int]*conditional) {
-	l := m.walker.layout
-	size := len(m.known.Data)
-	sources := linalg.View(m.known.Data[l.Dim():], l.Rank(), l.Copies)
-	clear(sources.Data)
-	for n := len(states) - 1; ; n-- {
-		s, mean := &states[n], dst[n*size:][:size]
-		copy(mean, s.Mean().Data)
-		s.Spread(mean, &sources, m.previous.Data)
-		if n == 0 {
-			return
+func (m *Means) smooth(dst []float64, states []filter.State, gaps map[int][]conditional) {
+	l, size := m.walker.layout, len(states[0].Mean())
+	for n := range states {
+		copy(dst[n*size:], states[n].Mean())
+	}
+	sources := linalg.View(m.known.Data[l.Block*l.Copies:], l.Rank(), l.Copies)
+	for group := range l.Groups {
+		clear(sources.Data)
+		for n := len(states) - 1; n > 0; n-- {
+			if gap := gaps[n]; gap != nil {
+				copy(m.previous.Data, gap[group].shift.Data)
+				linalg.MulAdd(&m.previous, &gap[group].gain, &sources)
+			} else {
+				copy(m.known.Data, states[n].Innovation(group))
+				m.walker.back(&m.previous, &states[n], group, &m.known, nil)
+			}
+			copy(sources.Data, m.previous.Data)
+			states[n-1].Spread(dst[(n-1)*size:][:size], group, &sources, m.previous.Data)
 		}
-		if gap := gaps[n]; gap != nil {
-			copy(m.previous.Data, gap.shift.Data)
-			linalg.MulAdd(&m.previous, &gap.gain, &sources)
-		} else {
-			copy(m.known.Data, s.Innovation().Data)
-			m.walker.back(&m.previous, s, &m.known, nil)
-		}
-		copy(sources.Data, m.previous.Data)
 	}
 }

@@ -4,12 +4,15 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/measure"
+	"github.com/probode/probode/prior"
 )
 
-// An interval is a step, or a part of one, with the mean on it.
+// An interval is a step, or a part of one, with the mean of the state on it.
 type interval struct {
 	h, fraction float64 // its length, and its share of the step
 	times       [stages]float64
@@ -25,163 +28,161 @@ type collocation interface {
 	solve(*interval) error
 }
 
-// explicit serves where the filter did without the Jacobian, and its steps are
-// therefore short enough for a predictor and a corrector. Evaluating f at the
-// corrected mean gives J·e + δ in one call.
-type explicit struct {
-	equation     *measure.Equation
-	slopes       linalg.Matrix // h·e' at the nodes
-	probe, moved []float64
+// mostDense is the most components for which the collocation is dense although
+// the filter is not.
+const mostDense = 12
+
+// newCollocation returns the cheapest that is stable on the filter's steps.
+func newCollocation(m *filter.Model, l *filter.Layout, s *system) collocation {
+	var rate mat.Matrix
+	ioup, exponential := m.Prior.(prior.IOUP)
+	if exponential && l.Degree == 1 {
+		rate = ioup.Rate
+	}
+	switch {
+	case (m.Linearization == measure.EK0 || m.Linearization == measure.IteratedEK0) && !exponential && !l.FullRank:
+		return newExplicit(s)
+	case l.Block > 1 || l.FullRank || s.Dim() <= mostDense:
+		return newDense(s, m.Noise)
+	}
+	return newFrozen(s, rate)
 }
 
-func newExplicit(equation *measure.Equation) *explicit {
-	d := equation.Dim()
-	return &explicit{equation, linalg.New(stages+1, d), make([]float64, d), make([]float64, d)}
+// A system is the equation as a residual in the state and its slope, whatever
+// its form and order.
+type system struct {
+	*measure.Equation
+	tolerance *filter.Tolerance
+	at        measure.Point
+	moved     []float64
+}
+
+func newSystem(e *measure.Equation, tolerance *filter.Tolerance) *system {
+	e = e.FirstOrder()
+	s := &system{Equation: e, tolerance: tolerance}
+	s.at = measure.Point{Arguments: make([]float64, e.Arguments()), Value: make([]float64, e.Dim())}
+	return s
+}
+
+// evaluate sets s.at to stage j of an interval, with the state moved by c·e.
+func (s *system) evaluate(in *interval, j int, c float64, e []float64) error {
+	n, at := s.Dim(), &s.at
+	at.T = in.times[j]
+	if u := in.u.Row(j); c == 0 {
+		copy(at.Arguments, u)
+	} else {
+		linalg.ScaleAndAdd(at.Arguments[:n], c, e, u)
+	}
+	if s.Implicit() {
+		linalg.ScaleTo(at.Arguments[n:], 1/in.h, in.du.Row(j))
+	}
+	return s.Eval(at.Value, at.T, at.Arguments)
+}
+
+// defect writes h times the residual at s.at, which is stage j.
+func (s *system) defect(dst []float64, in *interval, j int) {
+	if s.Implicit() {
+		linalg.ScaleTo(dst, in.h, s.at.Value)
+	} else {
+		linalg.ScaleAndSubtract(dst, in.h, s.at.Value, in.du.Row(j))
+	}
+}
+
+// linearization returns s.at, which is stage j, ready for differences.
+func (s *system) linearization(in *interval, j int) *measure.Point {
+	n, at := s.Dim(), &s.at
+	if at.Sizes == nil {
+		at.Sizes = make([]float64, len(at.Arguments))
+	}
+	filter.ProbeSizes(at.Sizes[:n], in.u.Row(j), in.du.Row(j), s.tolerance.Abs, 1)
+	linalg.ScaleTo(at.Sizes[n:], 1/math.Abs(in.h), at.Sizes)
+	return at
 }
 
 // linearRange is the relative error up to which f is as good as linear in it.
 const linearRange = 1e-4
 
-func (c *explicit) solve(in *interval) error {
-	d, first := in.e.Cols, in.e.Row(0)
-	var relative float64
-	for i, slope := range in.slope0 {
-		c.slopes.Data[i] = in.h * slope
-		if e := math.Abs(first[i]); e > relative*in.size[i] {
-			relative = e / in.size[i]
+// shrinkage returns the factor that brings an interval's first error into the
+// range where f is linear.
+func shrinkage(in *interval) float64 {
+	relative := linearRange
+	for i, e := range in.e.Row(0) {
+		if math.Abs(e) > relative*in.size[i] {
+			relative = math.Abs(e) / in.size[i]
 		}
 	}
-	for j := range stages {
-		e, weights := in.e.Slice(j+1, 0, 1, d), radau.predictor.Slice(j, 0, 1, j+1)
-		copy(e.Data, first)
-		linalg.MulAdd(&e, &weights, &c.slopes)
-		if err := c.slope(in, j, relative); err != nil {
-			return err
-		}
+	if relative == linearRange {
+		return 1
 	}
-	e, slopes := in.e.Slice(1, 0, stages, d), c.slopes.Slice(1, 0, stages, d)
-	for j := range stages {
-		copy(e.Row(j), first)
-	}
-	linalg.MulAdd(&e, &radau.integral, &slopes)
-	return nil
+	return linearRange * linearRange / relative
 }
 
-// slope evaluates h·(J·e + δ) at stage j, for an error of the given relative size.
-func (c *explicit) slope(in *interval, j int, relative float64) error {
-	u, du, e, slope := in.u.Row(j), in.du.Row(j), in.e.Row(j+1), c.slopes.Row(j+1)
-	shrink := 1.0
-	if relative > linearRange {
-		shrink = linearRange * linearRange / relative
+// errorSlope writes h·(J·e + δ) at stage j of an explicit equation. For a small
+// e that takes one evaluation, at the corrected mean.
+func (s *system) errorSlope(dst []float64, in *interval, j int, e []float64, shrink float64) error {
+	if shrink < 1 {
+		if err := s.evaluate(in, j, 0, nil); err != nil {
+			return err
+		}
+		s.moved = append(s.moved[:0], s.at.Value...)
 	}
-	for i := range c.probe {
-		c.probe[i] = u[i] + shrink*e[i]
-	}
-	if err := c.equation.Eval(slope, in.times[j], c.probe); err != nil {
+	if err := s.evaluate(in, j, shrink, e); err != nil {
 		return err
 	}
-	if shrink < 1 {
-		if err := c.equation.Eval(c.moved, in.times[j], u); err != nil {
-			return err
-		}
-		for i, f := range c.moved {
-			slope[i] = f + (slope[i]-f)/shrink
-		}
+	for i := 0; i < len(s.moved) && shrink < 1; i++ {
+		s.at.Value[i] = s.moved[i] + (s.at.Value[i]-s.moved[i])/shrink
 	}
-	for i := range slope {
-		slope[i] = in.h*slope[i] - du[i]
-	}
+	s.defect(dst, in, j)
 	return nil
 }
 
-// implicit solves the collocation equations with the Jacobian of every stage.
-// Nothing less keeps the phase error of a relaxation oscillation, which swells
-// by many orders in each jump and must come out of it intact.
-type implicit struct {
-	equation           *measure.Equation
-	tolerance          *filter.Tolerance
-	value, probes, jac []float64
-	system             linalg.Rotations
-	triangle, x, y     linalg.Matrix
-}
-
-func newImplicit(equation *measure.Equation, tolerance *filter.Tolerance) *implicit {
-	d := equation.Dim()
-	n := stages * d
-	return &implicit{
-		equation, tolerance, make([]float64, d), make([]float64, d), make([]float64, d*d),
-		linalg.NewRotations(n, n, n), linalg.New(n, n), linalg.New(1, n), linalg.New(1, n),
-	}
-}
-
-// solve sets up Σ_k D_jk·e_k - h·J_j·e_j = h·δ_j for the stages j, with each
-// component in units of its size, and solves it by an LQ factorisation.
-func (c *implicit) solve(in *interval) error {
-	d, first := in.e.Cols, in.e.Row(0)
-	lag := c.lag(in)
-	clear(c.system.V.Data)
-	for j := range stages {
-		u, du, derivative := in.u.Row(j), in.du.Row(j), radau.derivative.Row(j+1)
-		if err := c.equation.Eval(c.value, in.times[j], u); err != nil {
-			return err
-		}
-		c.tolerance.ProbeSizes(c.probes, u, du)
-		if err := c.equation.Jacobian(c.jac, in.times[j], u, c.value, c.probes); err != nil {
-			return err
-		}
-		for i, size := range in.size {
-			row, inverse := c.system.V.Row(j*d+i), 1/size
-			for k, slope := range c.jac[i*d:][:d] {
-				row[j*d+k] = -in.h * slope * (in.size[k] * inverse)
-			}
-			for k, weight := range derivative[1:] {
-				row[k*d+i] += weight
-			}
-			c.x.Data[j*d+i] = (in.h*c.value[i] - du[i] - derivative[0]*(first[i]-lag*in.velocity[i])) * inverse
-		}
-	}
-
-	clear(c.triangle.Data)
-	clear(c.y.Data)
-	c.system.Absorb(&c.triangle)
-	column := linalg.View(c.x.Data, c.x.Cols, 1)
-	linalg.SolveLower(&column, &c.triangle)
-	c.system.Undo(&c.x, &c.y)
-	for j := range stages {
-		for i, size := range in.size {
-			in.e.Set(j+1, i, size*c.y.Data[j*d+i]+lag/in.h*in.du.At(j, i))
-		}
-	}
-	return nil
-}
-
-// lag returns the time by which the mean trails the solution, if that is longer
-// than the step, and otherwise zero.
+// lag returns the time by which the mean trails the solution, or zero if that
+// is nothing beside the step.
 //
 // Where f does not depend on time, a lag stays what it is, and its share of the
 // error is lag·u'. The linear equation would add lag·δ' to that, a term of
 // second order which is false, and large in a jump much briefer than the lag.
-func (c *implicit) lag(in *interval) float64 {
+func (s *system) lag(in *interval) float64 {
 	var along, speed float64
 	for i, e := range in.e.Row(0) {
-		v := in.h * in.velocity[i] / in.size[i]
-		along += v * e / in.size[i]
+		inverse := 1 / in.size[i]
+		v := in.h * in.velocity[i] * inverse
+		along += v * e * inverse
 		speed += v * v
 	}
-	if math.Abs(along)*in.fraction <= speed || math.Sqrt(speed) < 10*c.tolerance.Rel {
+	if math.Abs(along)*in.fraction <= 1e-3*speed || math.Sqrt(speed) < 10*s.tolerance.Rel || s.evaluate(in, 0, 0, nil) != nil {
 		return 0
 	}
-	u := in.u.Row(0)
-	if c.equation.Eval(c.value, in.times[0], u) != nil || c.equation.Eval(c.probes, in.times[stages-1], u) != nil || !slices.Equal(c.value, c.probes) {
+	s.moved = append(s.moved[:0], s.at.Value...)
+	if s.Eval(s.moved, in.times[stages-1], s.at.Arguments) != nil || !slices.Equal(s.moved, s.at.Value) {
 		return 0
 	}
 	// u' stands for the solution's slope only where the defect is small beside it.
-	var defect float64
-	for i, f := range c.value {
-		defect += math.Pow((in.h*f-in.du.At(0, i))/in.size[i], 2)
-	}
-	if defect > 1e-4*speed {
+	s.defect(s.moved, in, 0)
+	if linalg.SumOfSquaredRatios(s.moved, in.size) > 1e-4*speed {
 		return 0
 	}
 	return in.h * along / speed
+}
+
+// forcing writes the right side of Σ_k D_jk·w_k - h·J·w_j = h·δ_j - D_j0·w_0 for
+// stage j of an explicit equation, where w is the error less the lag's share.
+func (s *system) forcing(dst []float64, in *interval, j int, lag float64) error {
+	if err := s.evaluate(in, j, 0, nil); err != nil {
+		return err
+	}
+	s.defect(dst, in, j)
+	if weight := radau.derivative.At(j+1, 0); !s.Implicit() {
+		for i, e := range in.e.Row(0) {
+			dst[i] -= weight * (e - lag*in.velocity[i])
+		}
+	}
+	return nil
+}
+
+// restore adds the lag's share to the error at the stages.
+func restore(in *interval, lag float64) {
+	for j := 0; j < stages && lag != 0; j++ {
+		linalg.ScaleAndAdd(in.e.Row(j+1), lag/in.h, in.du.Row(j), in.e.Row(j+1))
+	}
 }

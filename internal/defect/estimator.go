@@ -3,110 +3,228 @@ package defect
 import (
 	"errors"
 	"math"
-
-	"gonum.org/v1/gonum/floats"
+	"slices"
 
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/internal/linalg"
-	"github.com/probode/probode/measure"
-	"github.com/probode/probode/prior"
 	"github.com/probode/probode/smoother"
 )
 
 // Estimator carries the error along a solve, one step after another.
 type Estimator struct {
-	model       filter.Model
+	// Past, if set, is given each step, for a delay equation to look back on.
+	Past *Past
+
+	layout      *filter.Layout
+	system      *system
 	collocation collocation
-	bridge      *smoother.Bridge
-	weights     map[part]*linalg.Matrix
-	weightsFor  float64 // the step, for priors whose interpolant depends on it
-	track       *Track
-	saturation  saturation
+	interpolant *smoother.Interpolant
+	noisy       bool
+	shortest    float64 // part of a step
 
 	// The step in hand.
-	t0, t1     float64
-	ends       linalg.Matrix
-	keep       bool
+	current    record
+	interval   interval
+	table      []float64     // the first entries of the Nordsieck vector at the stages
+	edgeSlopes linalg.Matrix // of the error's polynomial, at both ends
 	blind      bool
 	failure    error
-	interval   interval
-	values     linalg.Matrix // holds interval.u and interval.du
-	edgeSlopes linalg.Matrix // of the error's polynomial, at both ends
 
-	// What is carried from one step to the next.
-	u          []float64 // the mean where the last step ended
+	carried
+}
+
+// carried is what one step leaves to the next, besides the interval's first node.
+type carried struct {
+	reached    float64
 	recent     []float64 // the moving mean of |e|
 	unknown    []float64 // a bound on the error made where f could not be evaluated
 	memory     float64   // the time that the moving mean spans
 	usual      float64   // the moving mean of the error's relative size, over all components
+	worst      float64
 	steps      int
 	spareParts int
-	worst      float64
+	slopeKnown bool
+	saturation saturation
 }
 
-// A part of a step lies between two fractions of it.
-type part struct{ from, to float64 }
-
-// NewEstimator returns an estimator for a solve that starts, exactly, at s.
-func NewEstimator(m filter.Model, s *filter.State) *Estimator {
-	d, mean := m.Equation.Dim(), s.Mean()
-	vector := func() []float64 { return make([]float64, d) }
+// NewEstimator returns an estimator for a solve that starts, exactly, at y0.
+func NewEstimator(m *filter.Model, l *filter.Layout, y0 []float64) *Estimator {
+	n, d := len(y0), l.Dim()
+	vector := func() []float64 { return make([]float64, n) }
 	e := &Estimator{
-		model: m, bridge: smoother.NewBridge(m.Prior), weights: map[part]*linalg.Matrix{},
-		track: newTrack(m.Prior, d, s.T), saturation: newSaturation(m.Equation, m.Tolerance.Rel, mean.Row(0)),
-		ends: linalg.New(2*mean.Rows, d), values: linalg.New(2*stages, d), edgeSlopes: linalg.New(2, d),
-		u: vector(), recent: vector(), unknown: vector(), spareParts: mostParts,
+		layout: l, system: newSystem(m.Equation, &m.Tolerance), interpolant: smoother.NewInterpolant(l),
+		noisy: m.Noise != nil, shortest: shortestPart, table: make([]float64, stages*(n+d)), edgeSlopes: linalg.New(2, n),
+		carried: carried{recent: vector(), unknown: vector(), spareParts: mostParts, saturation: newSaturation(m.Tolerance.Rel, y0)},
 	}
+	e.collocation = newCollocation(m, l, e.system)
+	e.current.span.Ends, e.current.end = make([]float64, 2*(l.Order+1)*d), slices.Clone(y0)
 	e.interval = interval{
-		u: e.values.Slice(0, 0, stages, d), du: e.values.Slice(stages, 0, stages, d),
-		e: linalg.New(stages+1, d), slope0: vector(), velocity: vector(), size: vector(),
+		u: linalg.Matrix{Data: e.table, Rows: stages, Cols: n, Stride: n + d}, du: linalg.Matrix{Data: e.table[d:], Rows: stages, Cols: n, Stride: n + d},
+		e: linalg.View(make([]float64, (stages+1)*n), stages+1, n), slope0: vector(), velocity: vector(), size: vector(),
 	}
-	e.collocation = newExplicit(m.Equation)
-	if m.Linearization == measure.EK1 {
-		e.collocation = newImplicit(m.Equation, &e.model.Tolerance)
+	if l.Degree == 2 {
+		e.interval.du = linalg.New(stages, n)
 	}
-	copy(e.u, mean.Row(0))
-	floats.ScaleTo(e.interval.velocity, 1/s.H, mean.Row(1))
+	if l.PriorBlock() > mostDense { // each new part would cost several matrix exponentials
+		e.shortest = 0.5
+	}
 	return e
 }
 
-// Track returns the estimate on the steps that were kept.
-func (e *Estimator) Track() *Track { return e.track }
+// Resume makes e, a new estimator for the same equation, go on where another is.
+func (e *Estimator) Resume(other *Estimator) {
+	e.carried = other.carried
+	e.recent, e.unknown, e.saturation = slices.Clone(e.recent), slices.Clone(e.unknown), other.saturation.clone()
+	copy(e.current.end, other.current.end)
+	copy(e.interval.e.Row(0), other.interval.e.Row(0))
+	copy(e.interval.slope0, other.interval.slope0)
+	copy(e.interval.velocity, other.interval.velocity)
+}
 
-// Worst returns the largest |e|/(1+|y|) so far, on all steps.
+// Worst returns the largest |e|/(1+|y|) so far.
 func (e *Estimator) Worst() float64 { return e.worst }
 
-// Blind stops the estimator from calling f. Every later step is charged its
-// whole tolerance instead.
-func (e *Estimator) Blind() { e.blind = true }
+// Blind stops the estimator from calling f, or lets it again. While it is blind
+// each step is charged its whole tolerance.
+func (e *Estimator) Blind(blind bool) { e.blind = blind }
+
+// Break says that f may differ from here on.
+func (e *Estimator) Break() { e.slopeKnown = false }
+
+// At is Track.At for the state at a time on the last step.
+func (e *Estimator) At(signed, stdDev, mean []float64, t float64) {
+	e.current.at(signed, stdDev, mean, e.interpolant, 0, t)
+}
+
+// StdDev writes that of the state where the last step ended.
+func (e *Estimator) StdDev(dst []float64) {
+	for i, v := range e.interval.e.Row(0) {
+		if dst[i] = blend(v, absoluteToRMS*e.recent[i]); e.saturation.limit != nil {
+			dst[i] = min(dst[i], e.saturation.limit[i])
+		}
+	}
+}
+
+// Corrected writes the mean plus its error at a time up to the end of the step
+// in hand. Ahead of what has been estimated, the error is extrapolated.
+func (e *Estimator) Corrected(dst []float64, t float64) {
+	switch {
+	case e.Past.At(dst, t):
+	case t <= e.reached:
+		e.current.corrected(dst, e.interpolant, t)
+	default:
+		e.current.mean(dst, e.interpolant, 0, t)
+		for i, v := range e.interval.e.Row(0) {
+			dst[i] += v + (t-e.reached)*e.interval.slope0[i]
+		}
+	}
+}
+
+// Deviations returns the error, and its recent size with the error's signs, for
+// a jump to change in place before it calls Moved.
+func (e *Estimator) Deviations() (signed, typical []float64) {
+	signed = e.interval.e.Row(0)
+	for i, v := range signed {
+		e.recent[i] = math.Copysign(e.recent[i], v)
+	}
+	return signed, e.recent
+}
+
+// Moved says that the state has jumped to y.
+func (e *Estimator) Moved(y []float64) {
+	for i, v := range e.recent {
+		e.recent[i] = math.Abs(v)
+	}
+	copy(e.current.end, y)
+}
 
 // Step carries the error from prev to next, along the interpolant of the given
 // Nordsieck vectors. The left one may be a revision of the last step's right.
-func (e *Estimator) Step(prev, next *filter.State, left, right *linalg.Matrix, keep bool) error {
-	in, first := &e.interval, e.interval.e.Row(0)
-	y0, dy0, y1, dy1 := left.Row(0), left.Row(1), right.Row(0), right.Row(1)
-	for i := range first {
-		first[i] += e.u[i] - y0[i]
-		in.slope0[i] += in.velocity[i] - dy0[i]/prev.H
-		in.size[i] = e.model.Tolerance.Size(i, math.Abs(y1[i])+math.Abs(dy1[i]))
+func (e *Estimator) Step(prev, next *filter.State, left, right []float64) error {
+	in, r := &e.interval, &e.current
+	e.interpolant.Join(&r.span, prev, next, left, right)
+	r.pieces, e.reached, e.failure = r.pieces[:0], prev.T, nil
+	e.tabulateStart(prev.T, r.span.Ends)
+	u, du, first := in.u.Row(0), in.du.Row(0), in.e.Row(0)
+	if !e.noisy { // otherwise a revision is news about the noise, not an error
+		linalg.ScaleAndSubtract(r.end, 1, r.end, u)
+		linalg.ScaleAndAdd(first, 1, r.end, first)
 	}
-	copy(e.u, y1)
+	filter.Arguments(r.end, right, e.layout.Dim(), next.H)
+	e.system.tolerance.Sizes(in.size, r.end, du)
 
-	e.t0, e.t1, e.keep = prev.T, next.T, keep
-	e.bridge.Ends(&e.ends, left, right, prev.H, next.H, 1)
-	if _, selfSimilar := e.model.Prior.(prior.IWP); !selfSimilar && next.H != e.weightsFor {
-		clear(e.weights)
-		e.weightsFor = next.H
+	if prev.T == next.T {
+		e.instant(prev, next)
+	} else {
+		e.setSlope()
+		e.steps++
+		e.spareParts = min(max(e.spareParts, -mostParts/2)+partsPerStep, mostParts)
+		e.cover(0, 1)
 	}
-	if keep {
-		e.track.addStep(e.t0, e.t1, &e.ends)
+	r.limit = e.saturation.limit
+	if e.Past != nil {
+		e.Past.add(r)
 	}
-	e.steps++
-	e.spareParts = min(max(e.spareParts, -mostParts/2)+partsPerStep, mostParts)
-	e.failure = nil
-	e.cover(part{0, 1})
 	return e.failure
+}
+
+// tabulateStart makes the first stage the start of the step, with the Nordsieck
+// vector x.
+func (e *Estimator) tabulateStart(t float64, x []float64) {
+	in := &e.interval
+	in.h, in.fraction, in.times[0] = e.current.span.H, 1, t
+	copy(e.table[:in.u.Stride], x)
+	e.unscale(1)
+}
+
+// unscale turns the table's first stages into the state and h times its slope.
+func (e *Estimator) unscale(count int) {
+	in, d, h := &e.interval, e.layout.Dim(), e.current.span.H
+	for j := range count {
+		x, du := e.table[j*in.u.Stride:], in.du.Row(j)
+		if e.layout.Degree == 2 {
+			linalg.ScaleTo(du[:d], in.fraction, x[d:])
+			linalg.ScaleTo(du[d:], 2*in.fraction/h, x[2*d:])
+			linalg.ScaleTo(x[d:2*d], 1/h, x[d:])
+		} else if in.fraction != 1 {
+			linalg.ScaleTo(du, in.fraction, du)
+		}
+	}
+}
+
+// setSlope sets e' at the start of a step, which the first stage holds.
+func (e *Estimator) setSlope() {
+	in := &e.interval
+	du, inverse := in.du.Row(0), 1/in.h
+	if e.slopeKnown {
+		linalg.ScaleAndAdd(in.slope0, 1, in.velocity, in.slope0)
+		linalg.ScaleAndAdd(in.slope0, -inverse, du, in.slope0)
+		return
+	}
+	linalg.ScaleTo(in.velocity, inverse, du)
+	e.slopeKnown = !e.blind && !e.system.Implicit() && !e.noisy && e.system.errorSlope(in.slope0, in, 0, in.e.Row(0), shrinkage(in)) == nil
+	if linalg.ScaleTo(in.slope0, inverse, in.slope0); !e.slopeKnown {
+		clear(in.slope0)
+	}
+}
+
+// instant records a step that takes no time.
+func (e *Estimator) instant(prev, next *filter.State) {
+	in, first := &e.interval, e.interval.e.Row(0)
+	if next.Restarted {
+		e.slopeKnown = false
+	} else if e.noisy { // data correct the numerical error as they do the rest
+		for i := range first {
+			before, after := prev.Filtered(0, i, 1), next.Filtered(0, i, 1)
+			kept := min(1, linalg.Norm(after.Row(0))/(linalg.Norm(before.Row(0))+1e-300))
+			first[i], e.recent[i] = kept*first[i], kept*e.recent[i]
+		}
+	}
+	for j := range stages {
+		copy(in.e.Row(j+1), first)
+	}
+	e.current.addPiece(next.T, &in.e, e.recent)
 }
 
 // Halving may spend partsPerStep on average, so that a noisy f cannot make the
@@ -117,97 +235,78 @@ const (
 	shortestPart = 1.0 / (1 << 12)
 )
 
-// cover carries the error over a part of the step, halving it if need be.
-func (e *Estimator) cover(p part) {
-	in, h, fraction := &e.interval, e.t1-e.t0, p.to-p.from
-	in.h, in.fraction = fraction*h, fraction
+// cover carries the error between two fractions of the step, halving that part
+// if need be.
+func (e *Estimator) cover(from, to float64) {
+	in, span := &e.interval, &e.current.span
+	in.fraction = to - from
+	in.h = in.fraction * span.H
 	for j, node := range nodes[1:] {
-		in.times[j] = e.time(p.from + node*fraction)
+		in.times[j] = span.T0 + (from+node*in.fraction)*span.H
 	}
-	linalg.Mul(&e.values, e.weightsOf(p), &e.ends)
+	if to == 1 {
+		in.times[stages-1] = span.T1
+	}
+	e.interpolant.Tabulate(e.table, span, nodes[1:], from, to)
+	e.unscale(stages)
 
-	solved := false
-	if !e.blind && !e.saturation.total() {
-		err := e.collocation.solve(in)
-		if err != nil && !errors.Is(err, fault.ErrNotFinite) {
-			e.failure, e.blind = err, true
-		}
-		solved = err == nil && linalg.FirstNonFinite(in.e.Data) < 0
-	}
-	if !solved {
-		e.guess(fraction)
-	} else if e.rough(fraction) {
+	if !e.solve() {
+		e.guess()
+	} else if e.rough() {
 		e.spareParts -= 2
-		middle := (p.from + p.to) / 2
-		e.cover(part{p.from, middle})
-		e.cover(part{middle, p.to})
+		e.cover(from, (from+to)/2)
+		e.cover((from+to)/2, to)
 		return
 	}
-	e.finish(p)
+	e.finish()
 }
 
-func (e *Estimator) time(fraction float64) float64 {
-	if fraction == 1 {
-		return e.t1
+func (e *Estimator) solve() bool {
+	if e.blind || e.failure != nil || e.saturation.total() {
+		return false
 	}
-	return e.t0 + fraction*(e.t1-e.t0)
-}
-
-// weightsOf returns the map from the ends of the step to the mean and its
-// slope at the stages of a part.
-func (e *Estimator) weightsOf(p part) *linalg.Matrix {
-	if w := e.weights[p]; w != nil {
-		return w
+	err := e.collocation.solve(&e.interval)
+	if err != nil && !errors.Is(err, fault.ErrNotFinite) {
+		e.failure = err
 	}
-	w, fraction := linalg.New(2*stages, e.ends.Rows), p.to-p.from
-	for j, node := range nodes[1:] {
-		e.bridge.Set(e.t1-e.t0, p.from+node*fraction, 1-p.to+(1-node)*fraction)
-		copy(w.Row(j), e.bridge.Weights.Row(0))
-		for k, v := range e.bridge.Weights.Row(1) {
-			w.Set(stages+j, k, fraction*v)
-		}
-	}
-	e.weights[p] = &w
-	return &w
+	return err == nil && linalg.FirstNonFinite(e.interval.e.Row(stages)) < 0
 }
 
 // guess stands in for the collocation where f cannot be evaluated.
-func (e *Estimator) guess(fraction float64) {
+func (e *Estimator) guess() {
 	in := &e.interval
 	for j := range stages {
 		copy(in.e.Row(j+1), in.e.Row(0))
 	}
-	for i, size := range in.size {
-		e.unknown[i] += fraction * e.model.Tolerance.Rel * size
-	}
+	linalg.ScaleAndAdd(e.unknown, in.fraction*e.system.tolerance.Rel, in.size, e.unknown)
 	clear(e.edgeSlopes.Data)
 }
 
 // rough reports whether to halve the interval, because the error's polynomial
-// does not leave its start with the slope that the error arrived with.
-// The collocation did not use that
-// slope, so the mismatch measures what the polynomial cannot represent. What
-// is allowed shrinks with the interval, so that a kink, once found, is pinned down.
-func (e *Estimator) rough(fraction float64) bool {
-	in, edges := &e.interval, radau.derivative
-	edges.Rows, edges.Stride = 2, stages*edges.Stride
-	linalg.Mul(&e.edgeSlopes, &edges, &in.e)
-	middle, last := in.e.Row(2), in.e.Row(stages)
-	var mismatch, size, rounding float64
-	for i, slope := range e.edgeSlopes.Row(0) {
-		inverse := 1 / in.size[i]
-		mismatch += math.Abs(slope-in.h*in.slope0[i]) * inverse
-		size += (e.recent[i] + math.Abs(middle[i]) + math.Abs(last[i])) * inverse
-		rounding += 10 * linalg.Epsilon
+// does not leave its start with the slope that the error arrived with. The
+// collocation did not use that slope, so the mismatch measures what the
+// polynomial cannot represent. What is allowed shrinks with the interval, so
+// that a kink, once found, is pinned down.
+func (e *Estimator) rough() bool {
+	in := &e.interval
+	linalg.Mul(&e.edgeSlopes, &radau.edges, &in.e)
+	n := len(in.size)
+	slopes, arrived, recent, middle, last := e.edgeSlopes.Data[:n], in.slope0[:n], e.recent[:n], in.e.Row(2)[:n], in.e.Row(stages)[:n]
+	var mismatch, size float64
+	for i, scale := range in.size {
+		inverse := 1 / scale
+		mismatch += math.Abs(slopes[i]-in.h*arrived[i]) * inverse
+		size += (recent[i] + math.Abs(middle[i]) + math.Abs(last[i])) * inverse
 	}
 	// A sudden growth of the error is not taken on trust, and is worth parts
 	// that have not been saved up.
+	allowed := min(size, 4*e.usual+size/50)*in.fraction/2 + 10*linalg.Epsilon*float64(n)
 	affordable := e.spareParts > 0 || mismatch > e.usual && e.spareParts > -mostParts
-	if mismatch > min(size, 4*e.usual+size/50)*fraction/2+rounding && affordable &&
-		fraction > shortestPart && math.Abs(in.h) > 1e3*filter.SmallestStep(e.t1) {
+	if mismatch > allowed && e.slopeKnown && !e.noisy && affordable &&
+		in.fraction > e.shortest && math.Abs(in.h) > 1e3*filter.SmallestStep(in.times[0]) {
 		return true
 	}
-	e.usual += forgetting * fraction * (size - e.usual)
+	e.usual += forgetting * in.fraction * (size - e.usual)
 	return false
 }
 
@@ -215,27 +314,29 @@ func (e *Estimator) rough(fraction float64) bool {
 const forgetting = 0.25
 
 // finish records the interval and moves on to its end.
-func (e *Estimator) finish(p part) {
-	in := &e.interval
-	first, last, u, du := in.e.Row(0), in.e.Row(stages), in.u.Row(stages-1), in.du.Row(stages-1)
-	limit := e.saturation.update(in, e.recent, e.blind)
+func (e *Estimator) finish() {
+	in, n := &e.interval, len(e.recent)
+	equation := e.system
+	if e.blind {
+		equation = nil
+	}
+	e.saturation.update(in, e.recent, equation)
+	e.reached, e.slopeKnown = in.times[stages-1], true
+	recorded := e.current.addPiece(e.reached, &in.e, e.recent)
 
 	// The mean is over time, so that the many steps of a spike count little.
-	e.memory = (1-forgetting*(p.to-p.from))*e.memory + math.Abs(in.h)
-	share := math.Abs(in.h) / e.memory
-	rounding := linalg.Epsilon * (1 + math.Sqrt(float64(e.steps))/4)
-	var record []float64
-	if e.keep {
-		record = e.track.addPiece(e.time(p.from), e.time(p.to), &in.e, e.recent, limit)
-	}
-	inverse, slopes, middle := 1/in.h, e.edgeSlopes.Row(1), in.e.Row(2)
-	for i, v := range last {
-		floor := rounding*(math.Abs(u[i])+math.Abs(du[i])) + 2*e.unknown[i]
-		e.recent[i] = linalg.Larger(e.recent[i]+share*(math.Abs(v)-e.recent[i]), floor)
-		if size := linalg.Larger(math.Abs(v), math.Abs(middle[i])); size > e.worst*(1+math.Abs(u[i])) {
-			e.worst = size / (1 + math.Abs(u[i]))
+	e.memory = (1-forgetting*in.fraction)*e.memory + math.Abs(in.h)
+	share, rounding := math.Abs(in.h)/e.memory, linalg.Epsilon*(1+math.Sqrt(float64(e.steps))/4)
+	u, du, last, middle, unknown := in.u.Row(stages - 1)[:n], in.du.Row(stages - 1)[:n], in.e.Row(stages)[:n], in.e.Row(2)[:n], e.unknown[:n]
+	for i, recent := range e.recent {
+		size, y := math.Abs(last[i]), math.Abs(u[i])
+		e.recent[i] = linalg.Larger(recent+share*(size-recent), rounding*(y+math.Abs(du[i]))+2*unknown[i])
+		if size = linalg.Larger(size, math.Abs(middle[i])); size > e.worst*(1+y) {
+			e.worst = size / (1 + y)
 		}
-		first[i], in.slope0[i], in.velocity[i] = v, slopes[i]*inverse, du[i]*inverse
 	}
-	copy(record, e.recent)
+	copy(recorded, e.recent)
+	copy(in.e.Row(0), last)
+	linalg.ScaleTo(in.slope0, 1/in.h, e.edgeSlopes.Row(1))
+	linalg.ScaleTo(in.velocity, 1/in.h, du)
 }

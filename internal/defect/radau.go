@@ -17,25 +17,72 @@ var radau = newTables()
 type tables struct {
 	monomials  linalg.Matrix // values at the nodes → coefficients of 1, θ, θ², ...
 	derivative linalg.Matrix // values at the nodes → slopes at the nodes
-	integral   linalg.Matrix // slopes at the stages → growth from 0 to each stage
-	predictor  linalg.Matrix // row j: slopes at nodes 0 to j → growth to node j+1
+	edges      linalg.Matrix // its first and last rows
+
+	// These take the first value, and the slopes at the nodes, to the values at
+	// the stages. The predictor's row j uses the nodes up to j.
+	predictor, corrector linalg.Matrix
+
+	// With D the derivative's block for the stages, (D - z)⁻¹ is fromModes, after
+	// 1/(1 - z/λ) on each pair of real and imaginary parts, after toModes.
+	eigenvalues        []complex128
+	toModes, fromModes linalg.Matrix
 }
 
 func newTables() *tables {
 	t := &tables{
 		monomials: interpolation(nodes[:]), derivative: linalg.New(stages+1, stages+1),
-		integral: linalg.New(stages, stages), predictor: linalg.New(stages, stages),
+		predictor: linalg.New(stages, stages+2), corrector: linalg.New(stages, stages+2),
 	}
 	for j, node := range nodes {
 		basis(t.derivative.Row(j), 1, node, &t.monomials)
 	}
+	t.edges = t.derivative
+	t.edges.Rows, t.edges.Stride = 2, stages*t.derivative.Stride
+
 	ofStages := interpolation(nodes[1:])
 	for j, node := range nodes[1:] {
 		soFar := interpolation(nodes[:j+1])
-		basis(t.integral.Row(j), -1, node, &ofStages)
-		basis(t.predictor.Row(j)[:j+1], -1, node, &soFar)
+		t.predictor.Set(j, 0, 1)
+		t.corrector.Set(j, 0, 1)
+		basis(t.predictor.Row(j)[1:j+2], -1, node, &soFar)
+		basis(t.corrector.Row(j)[2:], -1, node, &ofStages)
 	}
+	t.diagonalize()
 	return t
+}
+
+func (t *tables) diagonalize() {
+	block := t.derivative.Slice(1, 1, stages, stages)
+	var eigen mat.Eigen
+	var vectors mat.CDense
+	eigen.Factorize(block.Dense(), mat.EigenRight)
+	eigen.VectorsTo(&vectors)
+
+	// A real vector is Σ Re(m·v) over one eigenvector v of each conjugate pair.
+	modes := mat.NewDense(stages, stages, nil)
+	t.toModes, t.fromModes = linalg.New(stages, stages), linalg.New(stages, stages)
+	for k, value := range eigen.Values(nil) {
+		if imag(value) < 0 {
+			continue
+		}
+		column := 2 * len(t.eigenvalues)
+		for i := range stages {
+			v := vectors.At(i, k)
+			modes.Set(i, column, real(v))
+			modes.Set(i, column+1, -imag(v))
+			t.fromModes.Set(i, column, real(v/value))
+			t.fromModes.Set(i, column+1, -imag(v/value))
+		}
+		t.eigenvalues = append(t.eigenvalues, value)
+	}
+	invert(&t.toModes, modes)
+}
+
+func invert(dst *linalg.Matrix, m *mat.Dense) {
+	if err := dst.Dense().Inverse(m); err != nil {
+		panic(err) // every matrix here is constant and regular
+	}
 }
 
 // interpolation returns the inverse of the Vandermonde matrix of the points.
@@ -47,9 +94,7 @@ func interpolation(points []float64) linalg.Matrix {
 			vandermonde.Set(i, k, power)
 		}
 	}
-	if err := inverse.Dense().Inverse(vandermonde); err != nil {
-		panic(err) // the nodes are distinct
-	}
+	invert(&inverse, vandermonde)
 	return inverse
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/probode/probode/internal/linalg"
-	"github.com/probode/probode/measure"
 )
 
 // saturation notices when the error has grown as large as the solution. The
@@ -13,24 +12,23 @@ import (
 // solution had never left the true one. In fact two solutions on one attractor
 // stay about as far apart as the attractor is wide.
 type saturation struct {
-	equation             *measure.Equation
 	margin               float64   // relative errors below this are no sign of trouble
 	low, high, travelled []float64 // the range of the mean so far, and its total variation
 	elapsed              float64
 
 	// These are nil until f has proved nonlinear over the size of the error.
 	least  []float64 // the error at that time, below which no limit falls
-	limit  []float64
+	limit  []float64 // the largest standard deviation that makes sense
 	strain []float64 // the mean of (e/limit)², each at most 1, over the last swing of the solution
 	lost   int
 
-	probe, near, half, far []float64
+	near, half, far []float64
 }
 
-func newSaturation(equation *measure.Equation, relTol float64, y0 []float64) saturation {
+func newSaturation(relTol float64, y0 []float64) saturation {
 	return saturation{
-		equation: equation, margin: min(max(100*relTol, 1e-3), 0.1),
-		low: slices.Clone(y0), high: slices.Clone(y0), travelled: make([]float64, len(y0)),
+		margin: min(max(100*relTol, 1e-3), 0.1),
+		low:    slices.Clone(y0), high: slices.Clone(y0), travelled: make([]float64, len(y0)),
 	}
 }
 
@@ -50,10 +48,10 @@ const (
 // total reports whether every component is lost.
 func (s *saturation) total() bool { return s.lost == len(s.low) }
 
-// update takes in an interval, and returns the largest standard deviation that
-// makes sense for each component at its end, or nil while there is no limit.
-// It raises the recent error of lost components to their limit.
-func (s *saturation) update(in *interval, recent []float64, blind bool) []float64 {
+// update takes in an interval, and sets the limits at its end if there are any.
+// It raises the recent error of lost components to their limit. The equation is
+// nil if it may not be called.
+func (s *saturation) update(in *interval, recent []float64, equation *system) {
 	u, du, e := in.u.Row(stages-1), in.du.Row(stages-1), in.e.Row(stages)
 	s.elapsed += math.Abs(in.h)
 	large := false
@@ -67,8 +65,8 @@ func (s *saturation) update(in *interval, recent []float64, blind bool) []float6
 		large = large || math.Abs(e[i]) > (s.high[i]-s.low[i])/20+1e-3*in.size[i]
 	}
 	if s.limit == nil {
-		if !large || blind || s.linear(in) {
-			return nil
+		if !large || equation == nil || s.linear(in, equation) {
+			return
 		}
 		s.least, s.limit, s.strain = make([]float64, len(u)), make([]float64, len(u)), make([]float64, len(u))
 		for i, v := range in.e.Row(0) {
@@ -98,24 +96,18 @@ func (s *saturation) update(in *interval, recent []float64, blind bool) []float6
 		}
 		e[i] = max(-bound, min(bound, e[i]))
 	}
-	return s.limit
 }
 
 // linear reports whether f is roughly linear from the mean to the corrected
 // mean at the end of the interval. While it is, the error is real however
 // large: the mean may have missed an instability altogether.
-func (s *saturation) linear(in *interval) bool {
-	u, e := in.u.Row(stages-1), in.e.Row(stages)
-	if s.probe == nil {
-		s.probe, s.near, s.half, s.far = slices.Clone(u), slices.Clone(u), slices.Clone(u), slices.Clone(u)
-	}
-	for k, value := range [][]float64{s.near, s.half, s.far} {
-		for i := range u {
-			s.probe[i] = u[i] + float64(k)/2*e[i]
-		}
-		if s.equation.Eval(value, in.times[stages-1], s.probe) != nil {
+func (s *saturation) linear(in *interval, equation *system) bool {
+	e := in.e.Row(stages)
+	for k, value := range []*[]float64{&s.near, &s.half, &s.far} {
+		if equation.evaluate(in, stages-1, float64(k)/2, e) != nil {
 			return false
 		}
+		*value = append((*value)[:0], equation.at.Value...)
 	}
 	var slope, bend float64
 	for i, size := range in.size {
@@ -124,4 +116,13 @@ func (s *saturation) linear(in *interval) bool {
 		bend = linalg.Larger(bend, math.Abs(s.far[i]-2*s.half[i]+s.near[i])/scale)
 	}
 	return bend <= slope/50
+}
+
+func (s *saturation) clone() saturation {
+	clone := *s
+	for _, vector := range []*[]float64{&clone.low, &clone.high, &clone.travelled, &clone.least, &clone.limit, &clone.strain} {
+		*vector = slices.Clone(*vector)
+	}
+	clone.near, clone.half, clone.far = nil, nil, nil
+	return clone
 }

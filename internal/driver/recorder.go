@@ -18,10 +18,10 @@ import (
 // of their future, pass through the estimator to the path.
 type recorder struct {
 	filter    *filter.Filter
-	layout    filter.Layout
-	path      *smoother.Path
+	path      *smoother.Path    // nil if nothing is kept
 	estimator *defect.Estimator // nil for a raw posterior
-	saveAt    []float64         // those not yet passed
+	track     *defect.Track
+	saveAt    []float64 // those not yet passed
 	keepAll   bool
 
 	window      []filter.State // the first has already been passed on
@@ -36,25 +36,26 @@ type recorder struct {
 
 // windowSize returns how many states a window holds, and how many steps of
 // them stay behind when it is emptied.
-func windowSize(l filter.Layout, raw bool) (states, lag int) {
+func windowSize(l *filter.Layout, raw bool) (states, lag int) {
 	if raw {
-		return max(3, min(16, (1<<11)/l.Size())), 1
+		return max(2, min(16, (1<<11)/l.Size())), 0
 	}
-	states = max(8, min(256, (1<<21)/l.Size()))
-	return states, min(16, states/2)
+	states = max(min(12, max(2, (1<<23)/l.Size())), min(256, (1<<19)/l.Size()))
+	return states, min(12, (states-1)/3)
 }
 
-func newRecorder(f *filter.Filter, c *Config) *recorder {
-	r := &recorder{filter: f, layout: c.Layout(), path: smoother.NewPath(c.Inference), saveAt: c.SaveAt, keepAll: len(c.SaveAt) == 0}
-	states, lag := windowSize(r.layout, c.Raw)
+func newRecorder(f *filter.Filter, c *Config, m *filter.Model) *recorder {
+	r := &recorder{filter: f, saveAt: c.SaveAt, keepAll: len(c.SaveAt) == 0 && !c.KeepNothing}
+	states, lag := windowSize(f.Layout(), c.Raw)
 	r.window, r.lag = make([]filter.State, 0, states), lag
 	r.window = append(r.window, r.blank())
+	if !c.KeepNothing {
+		r.path = smoother.NewPath(c.Inference)
+	}
+	if !c.Raw {
+		r.estimator, r.means, r.track = defect.NewEstimator(m, f.Layout(), c.Y0), smoother.NewMeans(f.Layout()), defect.NewTrack(f.Layout())
+	}
 	return r
-}
-
-// estimate turns on the error estimate, once the first state is in place.
-func (r *recorder) estimate(m filter.Model) {
-	r.estimator, r.means = defect.NewEstimator(m, r.newest()), smoother.NewMeans(r.layout)
 }
 
 func (r *recorder) newest() *filter.State { return &r.window[len(r.window)-1] }
@@ -66,30 +67,36 @@ func (r *recorder) blank() filter.State {
 		r.spare = r.spare[:last]
 		return s
 	}
-	return r.filter.NewState(r.arena.Take(r.layout.Size()))
+	return r.filter.NewState(r.arena.Take(r.filter.Layout().Size()))
 }
 
 func (r *recorder) bytes() int {
-	if r.estimator == nil {
+	if r.track == nil {
 		return r.arena.Bytes()
 	}
-	return r.arena.Bytes() + r.estimator.Track().Bytes()
+	return r.arena.Bytes() + r.track.Bytes()
 }
 
-// add takes over the state that a step has led to.
-func (r *recorder) add(ctx context.Context, s *filter.State) error {
-	r.window = append(r.window, *s)
-	if len(r.window) < cap(r.window) {
-		return nil
+// add takes over a state, and leaves storage for another in its place.
+func (r *recorder) add(ctx context.Context, s *filter.State) (err error) {
+	if r.window = append(r.window, *s); len(r.window) == cap(r.window) {
+		err = r.pass(ctx, len(r.window)-1-r.lag)
 	}
-	return r.pass(ctx, len(r.window)-1-r.lag, false)
+	*s = r.blank()
+	return err
 }
 
-// finish empties the window and keeps the last step, whatever else is kept.
+// settle empties the window, after which f is not asked about the past again.
+func (r *recorder) settle(ctx context.Context) error { return r.pass(ctx, len(r.window)-1) }
+
+// finish settles, and keeps the last state whatever else is kept.
 func (r *recorder) finish(ctx context.Context) error {
-	err := r.pass(ctx, len(r.window)-1, true)
-	if r.path.Len() == 0 {
+	err := r.settle(ctx)
+	if !r.firstIsKept {
 		r.path.Keep(r.newest())
+		if r.track != nil {
+			r.track.Keep(r.path.Len()-1, r.estimator)
+		}
 	}
 	return err
 }
@@ -99,32 +106,30 @@ const grace = 2 * time.Millisecond
 
 // pass moves the oldest steps out of the window. If the estimator fails it
 // moves them all the same, so that nothing is lost.
-func (r *recorder) pass(ctx context.Context, steps int, keepLast bool) (failure error) {
-	size, mean := r.layout.Rows()*r.layout.Copies, r.newest().Mean()
-	if r.estimator != nil {
+func (r *recorder) pass(ctx context.Context, steps int) (failure error) {
+	size := len(r.newest().Mean())
+	if r.estimator != nil && steps > 0 {
 		if len(r.smoothed) < size*len(r.window) {
-			r.smoothed = make([]float64, size*len(r.window))
+			r.smoothed = make([]float64, size*min(2*len(r.window), cap(r.window)))
 		}
 		r.means.Smooth(r.smoothed, r.window)
 	}
 	var deadline time.Time
 	for n := range steps {
 		prev, next := &r.window[n], &r.window[n+1]
-		keep := r.saves(next) || r.keepAll || (keepLast && n == steps-1)
-		r.route(prev, next, keep)
+		r.route(prev, next)
 		if r.estimator == nil {
 			continue
 		}
-		if ctx.Err() != nil {
-			if deadline.IsZero() {
-				deadline = time.Now().Add(grace)
-			} else if time.Now().After(deadline) {
-				r.estimator.Blind()
-			}
+		if ctx.Err() != nil && deadline.IsZero() {
+			deadline = time.Now().Add(grace)
 		}
-		left, right := linalg.View(r.smoothed[n*size:], mean.Rows, mean.Cols), linalg.View(r.smoothed[(n+1)*size:], mean.Rows, mean.Cols)
-		if err := r.estimator.Step(prev, next, &left, &right, keep); err != nil {
+		r.estimator.Blind(!deadline.IsZero() && time.Now().After(deadline))
+		if err := r.estimator.Step(prev, next, r.smoothed[n*size:][:size], r.smoothed[(n+1)*size:][:size]); err != nil {
 			failure = err
+		}
+		if r.firstIsKept {
+			r.track.Keep(r.path.Len()-1, r.estimator)
 		}
 	}
 	r.window = r.window[:copy(r.window, r.window[steps:])]
@@ -140,17 +145,20 @@ func (r *recorder) saves(s *filter.State) (saves bool) {
 }
 
 // route gives a step to the path, or skips it and recycles its first state.
-func (r *recorder) route(prev, next *filter.State, keep bool) {
-	if keep {
-		if !r.firstIsKept {
-			r.path.Keep(prev)
-		}
+func (r *recorder) route(prev, next *filter.State) {
+	// What happens at the instant that a kept step ends belongs to that step.
+	keep := r.keepAll || r.saves(next) || r.firstIsKept && next.T == prev.T
+	switch {
+	case keep && !r.firstIsKept:
+		r.path.Keep(prev)
 		r.path.Keep(next)
-	} else {
+	case keep:
+		r.path.Keep(next)
+	case r.path != nil:
 		r.path.Skip(next)
-		if !r.firstIsKept {
-			r.spare = append(r.spare, *prev)
-		}
+	}
+	if !keep && !r.firstIsKept {
+		r.spare = append(r.spare, *prev)
 	}
 	r.firstIsKept = keep
 }

@@ -35,7 +35,7 @@ const (
 // binds takes the newest state and the |hλ| met on the step to it, and reports
 // whether a stiff solver would be the quicker.
 func (w *stiffness) binds(s *filter.State, hLambda float64) bool {
-	bound := stableUpTo[s.Layout().Order]
+	bound := stableUpTo[s.Layout().Order+1-s.Layout().Degree]
 	if w.Grid.Steps > 0 { // a fixed step cannot retreat, and errors grow at once
 		w.pressure += (hLambda - w.pressure) / 2
 		return w.pressure > bound
@@ -46,7 +46,7 @@ func (w *stiffness) binds(s *filter.State, hLambda float64) bool {
 	}
 	w.pressure += 0.1
 	w.limited++
-	stepsLeft := (w.T1 - s.T) / s.H
+	stepsLeft := math.Abs((w.T1 - s.T) / s.H)
 	if w.pressure < 0.7 || stepsLeft < fewestStiffSteps*w.StiffCost {
 		return false
 	}
@@ -57,7 +57,7 @@ func (w *stiffness) binds(s *filter.State, hLambda float64) bool {
 // curvature limited it. Curvature at the level of the tolerance is the ripple
 // of the instability, and does not count.
 func (w *stiffness) gain(s *filter.State) float64 {
-	x, rel := s.Mean(), w.Tolerance.Rel
+	x, rel := linalg.View(s.Mean(), s.Layout().Order+1, s.Layout().Dim()), w.Tolerance.Rel
 	var curvature float64
 	for i, v := range x.Row(min(2, x.Rows-1)) {
 		curvature = linalg.Larger(curvature, math.Abs(v)/w.Tolerance.Size(i, math.Abs(x.At(0, i))+math.Abs(x.At(1, i)))-10*rel)

@@ -20,3 +20,8 @@ var (
 func Invalid(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrInvalid, fmt.Sprintf(format, args...))
 }
+
+// NotFinite returns an ErrNotFinite with the formatted reason.
+func NotFinite(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrNotFinite, fmt.Sprintf(format, args...))
+}

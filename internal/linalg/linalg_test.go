@@ -114,7 +114,7 @@ func TestAbsorbKeepsTheCovariance(t *testing.T) {
 
 func TestSolveLower(t *testing.T) {
 	l, x := View([]float64{2, 0, 0, 1, 0, 0, 1, 5, 4}, 3, 3), View([]float64{2, 4, 1, 2, 9, 6}, 3, 2)
-	SolveLower(&x, &l)
+	SolveLowerTo(&x, &l, x.Data)
 	require.Equal(t, []float64{1, 2, 0, 0, 2, 1}, x.Data)
 }
 

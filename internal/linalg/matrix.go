@@ -1,6 +1,9 @@
 package linalg
 
-import "gonum.org/v1/gonum/mat"
+import (
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/mat"
+)
 
 // Matrix is a row-major view: entry (i, j) is Data[i*Stride+j].
 type Matrix struct {
@@ -38,8 +41,9 @@ func Identity(n int) Matrix {
 
 // Dense returns a gonum matrix that shares m's storage.
 func (m *Matrix) Dense() *mat.Dense {
-	whole := mat.NewDense(m.Rows, m.Stride, m.Data[:m.Rows*m.Stride])
-	return whole.Slice(0, m.Rows, 0, m.Cols).(*mat.Dense)
+	var dense mat.Dense
+	dense.SetRawMatrix(blas64.General{Rows: m.Rows, Cols: m.Cols, Stride: m.Stride, Data: m.Data[:(m.Rows-1)*m.Stride+m.Cols]})
+	return &dense
 }
 
 // At returns entry (i, j).
@@ -83,21 +87,26 @@ func Mul(dst, a, b *Matrix) { mul(dst, a, b, false) }
 // MulAdd computes dst += a·b.
 func MulAdd(dst, a, b *Matrix) { mul(dst, a, b, true) }
 
-// SolveLower overwrites x with l⁻¹·x, for the lower triangle in the first
-// x.Rows rows of l. A zero pivot stands for a source that nothing depends on,
-// and gives a zero row.
-func SolveLower(x, l *Matrix) {
+// SolveLowerTo writes l⁻¹·b to x, for the lower triangle in the first x.Rows
+// rows of l. x and b have no gaps between their rows, and may be the same. A
+// zero pivot stands for a source that nothing depends on, and gives a zero row.
+func SolveLowerTo(x, l *Matrix, b []float64) {
+	cols := x.Cols
 	for i := range x.Rows {
-		row, inverse := x.Row(i), 0.0
-		if pivot := l.At(i, i); pivot != 0 {
+		coefficients, inverse := l.Data[i*l.Stride:][:i+1], 0.0
+		if pivot := coefficients[i]; pivot != 0 {
 			inverse = 1 / pivot
 		}
-		coefficients := l.Data[i*l.Stride:][:i]
-		for j, v := range row {
-			for k, c := range coefficients {
-				v -= c * x.Data[k*x.Stride+j]
+		if i == 0 {
+			ScaleTo(x.Data[:cols], inverse, b)
+			continue
+		}
+		for j := range cols {
+			v := b[i*cols+j]
+			for k, c := range coefficients[:i] {
+				v -= c * x.Data[k*cols+j]
 			}
-			row[j] = v * inverse
+			x.Data[i*cols+j] = v * inverse
 		}
 	}
 }

@@ -43,3 +43,71 @@ func Larger(a, b float64) float64 {
 	}
 	return b
 }
+
+// ScaleTo writes c·x to dst, which may be x.
+func ScaleTo(dst []float64, c float64, x []float64) {
+	if len(dst) >= long {
+		floats.ScaleTo(dst, c, x[:len(dst)])
+		return
+	}
+	for i, v := range x[:len(dst)] {
+		dst[i] = c * v
+	}
+}
+
+// long is the length from which a call to gonum's vector code pays.
+const long = 16
+
+// ScaleAndSubtract writes c·x - y to dst.
+func ScaleAndSubtract(dst []float64, c float64, x, y []float64) {
+	x, y = x[:len(dst)], y[:len(dst)]
+	for i := range dst {
+		dst[i] = c*x[i] - y[i]
+	}
+}
+
+// Weigh writes abs + rel·max(|x|, |y|) to dst, and returns the largest entry.
+func Weigh(dst, abs []float64, rel float64, x, y []float64) (largest float64) {
+	abs, x, y = abs[:len(dst)], x[:len(dst)], y[:len(dst)]
+	for i := range dst {
+		dst[i] = abs[i] + rel*Larger(math.Abs(x[i]), math.Abs(y[i]))
+		largest = Larger(largest, dst[i])
+	}
+	return largest
+}
+
+// SumOfSquaredRatios returns Σ (x_i/y_i)².
+func SumOfSquaredRatios(x, y []float64) (sum float64) {
+	for i, v := range y[:len(x)] {
+		ratio := x[i] / v
+		sum += ratio * ratio
+	}
+	return sum
+}
+
+// CopyFinite fills dst from src, and returns FirstNonFinite of it.
+func CopyFinite(dst, src []float64) int {
+	if len(dst) >= long {
+		copy(dst, src)
+	} else {
+		for i, v := range src[:len(dst)] {
+			dst[i] = v
+		}
+	}
+	return FirstNonFinite(dst)
+}
+
+// Fill assigns v to every entry of dst.
+func Fill(dst []float64, v float64) {
+	for i := range dst {
+		dst[i] = v
+	}
+}
+
+// ScaleAndAdd writes c·x + y to dst.
+func ScaleAndAdd(dst []float64, c float64, x, y []float64) {
+	x, y = x[:len(dst)], y[:len(dst)]
+	for i := range dst {
+		dst[i] = c*x[i] + y[i]
+	}
+}

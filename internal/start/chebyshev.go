@@ -28,7 +28,7 @@ var rules = func() (rules [prior.MaxOrder + 1]func() *rule) {
 
 func newRule(order int) *rule {
 	n := order + spareNodes
-	r := &rule{make([]float64, n), linalg.New(n, n), linalg.New(n, n), linalg.New(order+1, n)}
+	r := &rule{make([]float64, n), linalg.New(n, n), linalg.New(n, n), linalg.New(order+2, n)}
 	primitives := linalg.New(n, n)
 	for j := range n {
 		angle := math.Pi * (1 - float64(j)/float64(n-1))
@@ -49,7 +49,7 @@ func newRule(order int) *rule {
 	// T_k has the m-th derivative (-1)^(k+m)·Π_{i<m} (k²-i²)/(2i+1) at -1.
 	for k := range n {
 		term := float64(1 - 2*(k%2))
-		for m := range order {
+		for m := range order + 1 {
 			r.taylor.Set(m+1, k, term)
 			term *= -2 * float64(k*k-m*m) / float64((2*m+1)*(m+2))
 		}

@@ -1,0 +1,170 @@
+package filter
+
+import (
+	"math"
+
+	"github.com/probode/probode/internal/linalg"
+)
+
+// calibration explains a step's residual by that step's noise alone. That gives
+// the most likely diffusion and the local error, and needs no covariance, so a
+// rejected step is cheap. The local error is the correction that this noise
+// makes to the state, which unlike the residual is not inflated by stiffness.
+type calibration struct {
+	*Model
+	layout *shape
+	diffusionMemory
+
+	weights                    []float64 // the tolerance of each entry of the state, in Nordsieck's scaling
+	shares                     []float64 // of the noise, for each component of a block of each group
+	whitened                   []float64
+	whitenedRMS, proposedLevel float64
+	scale                      []float64
+	roughness                  []float64 // the least noise of the prior, where the equation has noise
+
+	// For a block of several components.
+	triangle, noise, correction linalg.Matrix
+	link                        linalg.Rotations
+}
+
+func (c *calibration) init(m *Model, s *shape) {
+	b, d := s.Block, s.Dim()
+	*c = calibration{Model: m, layout: s, weights: make([]float64, s.Degree*d), shares: make([]float64, b*s.Groups), whitened: make([]float64, d)}
+	if m.Noise != nil {
+		c.roughness = make([]float64, d)
+	}
+	switch m.Diffusion {
+	case FixedDiffusion:
+		c.norms = make([]float64, 1)
+	case ComponentFixedDiffusion:
+		c.norms = make([]float64, d)
+	}
+	if !c.scalar() {
+		rows, n := (s.Degree+1)*b, s.measured()*b
+		c.triangle, c.link, c.noise = linalg.New(rows, b), linalg.NewRotations(b, rows, n), linalg.New(rows, rows)
+		c.correction = linalg.View(make([]float64, s.Degree*b), s.Degree*b, 1)
+	}
+}
+
+func (c *calibration) scalar() bool { return c.layout.Block == 1 && !c.layout.FullRank }
+
+// scaled reports whether each component's noise follows its tolerance.
+func (c *calibration) scaled() bool { return c.Diffusion == AutoDiffusion && !c.layout.Coupled }
+
+// estimate returns the local error as a multiple of the tolerance.
+func (c *calibration) estimate(next, prev *State, m *measurement, steps []transition) float64 {
+	d, rel := len(c.whitened), c.Tolerance.Rel
+	widest := linalg.Weigh(c.weights[:d], c.Tolerance.Abs, rel, prev.data, next.data)
+	for i := d; i < len(c.weights); i++ {
+		h := math.Abs(next.H)
+		c.weights[i] = h*c.Tolerance.Abs[i] + rel*linalg.Larger(math.Abs(prev.data[i]/prev.H)*h, math.Abs(next.data[i]))
+	}
+	for i := range c.shares {
+		switch {
+		case c.Diffusion != AutoDiffusion:
+			c.shares[i] = 1
+		case c.layout.Copies > 1 || c.layout.Coupled:
+			c.shares[i] = widest
+		default:
+			c.shares[i] = c.weights[i]
+		}
+	}
+
+	if c.Noise != nil {
+		c.allowForNoise(next.H, m, &steps[0].noise)
+	}
+
+	var square float64
+	if c.scalar() {
+		square = c.estimateScalars(m, steps)
+	} else {
+		square = c.estimateBlock(m, &steps[0].noise)
+	}
+	relativeError := math.Sqrt(square / float64(len(c.weights)))
+	if c.Noise != nil {
+		return max(relativeError, c.spreadError(m))
+	}
+	return relativeError
+}
+
+// estimateScalars is estimateBlock for blocks of one component, for which the
+// rotation comes down to a norm.
+func (c *calibration) estimateScalars(m *measurement, steps []transition) (square float64) {
+	p, copies, d := c.layout.Degree, c.layout.Copies, len(c.whitened)
+	var levels float64
+	for group := range c.layout.Groups {
+		noise := &steps[min(group, len(steps)-1)].noise
+		var row [3]float64 // of H·N
+		var variance float64
+		for j := range p + 1 {
+			row[j] = noise.At(p, j)
+			for k := j; k < p && m.h.Data != nil; k++ {
+				row[j] += m.h.Data[group*p+k] * noise.At(k, j)
+			}
+			variance += row[j] * row[j]
+		}
+		residual, inverse := m.residual[group*copies:][:copies], 1/variance
+		for k := range p {
+			var gain float64
+			for j, v := range noise.Row(k)[:k+1] {
+				gain += v * row[j] * inverse
+			}
+			weighted := linalg.SumOfSquaredRatios(residual, c.weights[k*d+group*copies:])
+			square += gain * gain * weighted
+			if k == 0 {
+				levels += weighted * inverse
+			}
+		}
+		if !c.scaled() {
+			linalg.ScaleTo(c.whitened[group*copies:][:copies], math.Sqrt(inverse), residual)
+		}
+	}
+	if c.whitenedRMS = math.Sqrt(levels / float64(d)); !c.scaled() {
+		c.whitenedRMS = linalg.RMS(c.whitened)
+	}
+	return square
+}
+
+// estimateBlock absorbs the residual's noise H·N, with the noise of the state
+// in tow. It returns the sum of the squared, weighted corrections.
+func (c *calibration) estimateBlock(m *measurement, noise *linalg.Matrix) (square float64) {
+	s, v := c.layout, &c.link.V
+	b, p := s.Block, s.Degree
+	inverse := 1 / c.shares[0]
+	for k := range p + 1 {
+		for i, share := range c.shares {
+			row := c.noise.Row(k*b + i)
+			if s.Coupled {
+				copy(row, noise.Row(k*b+i))
+				continue
+			}
+			for j, n := range noise.Row(k)[:k+1] {
+				row[j*b+i] = n * (share * inverse)
+			}
+		}
+	}
+
+	clear(c.triangle.Data)
+	for i := range p * b {
+		copy(v.Row(b+i), c.noise.Row(i))
+	}
+	for i := range b {
+		if row := c.noise.Row(p*b + i); s.FullRank {
+			clear(v.Row(i))
+		} else {
+			copy(v.Row(i), row)
+			copy(c.triangle.Row(i), row[p*b:])
+		}
+	}
+	if h := m.group(0); h != nil {
+		z := v.Slice(0, 0, b, v.Cols)
+		linalg.MulAdd(&z, h, &c.noise)
+	}
+	c.link.Absorb(&c.triangle)
+
+	whitened, gain := linalg.View(c.whitened, b, 1), c.triangle.Slice(b, 0, p*b, b)
+	linalg.SolveLowerTo(&whitened, &c.triangle, m.residual)
+	linalg.Mul(&c.correction, &gain, &whitened)
+	c.whitenedRMS = linalg.RMS(c.whitened) * inverse
+	return linalg.SumOfSquaredRatios(c.correction.Data, c.weights)
+}

@@ -1,0 +1,158 @@
+package filter
+
+import "github.com/probode/probode/internal/linalg"
+
+// covariance takes one group's factor through a step.
+//
+// The prediction lays out a wide factor, [A·F | σ·N], as a triangle and a block
+// beside it. Their rows come in slots of Block rows. Slot 0 is for the residual
+// z = H·x, and the derivatives follow. Once the block is absorbed, z depends on
+// the first sources alone: those are the innovation, and their columns the
+// gain. An explicit equation fixes its highest derivative, which therefore
+// needs no slot of its own: it lends its rows to z and is restored from the
+// others.
+type covariance struct {
+	*shape
+	triangle linalg.Matrix
+	link     linalg.Rotations
+
+	// Views into the states, whose shapes never change.
+	from, to          linalg.Matrix // the factors that the transition acts on
+	z, arguments      linalg.Matrix // slot 0, and the slots that H acts on
+	mean, moved, gain linalg.Matrix
+	solved, lower     linalg.Matrix // the highest derivative's rows, and those before
+	slope             linalg.Matrix
+	sources           linalg.Matrix
+
+	carried, product linalg.Matrix // for steps that take no time
+}
+
+// slot returns the place of a derivative's rows.
+func (s *shape) slot(derivative int) int {
+	switch {
+	case s.FullRank || derivative < s.Degree:
+		return derivative + 1
+	case derivative == s.Degree:
+		return 0
+	}
+	return derivative
+}
+
+// firstSlot returns the first that holds a derivative.
+func (s *shape) firstSlot() int {
+	if s.FullRank {
+		return 1
+	}
+	return 0
+}
+
+func (c *covariance) init(s *shape) {
+	b, n := s.Block, s.Sources()
+	wide := func(rows, cols int) linalg.Matrix { return linalg.Matrix{Rows: rows, Cols: cols, Stride: s.stride} }
+	c.shape, c.triangle, c.link.V = s, wide(n, n), wide(n, s.Rest())
+	c.z, c.arguments = wide(b, s.stride), wide(s.measured()*b, s.stride)
+	c.solved, c.lower = wide(b, linalg.Pad((s.Degree+1)*b)), wide(s.Degree*b, linalg.Pad((s.Degree+1)*b))
+	c.gain, c.mean = wide(s.Rows(), b), linalg.Matrix{Rows: s.Rows(), Cols: s.Copies, Stride: s.Copies * s.Groups}
+	c.moved = c.mean
+	c.moved.Rows = s.Degree * b
+	width := s.stride * b / s.PriorBlock()
+	c.from = linalg.Matrix{Rows: (s.Order + 1) * s.PriorBlock(), Cols: width, Stride: width}
+	c.to = c.from
+	c.slope = linalg.View(make([]float64, b*s.Degree*b), b, s.Degree*b)
+	c.sources = linalg.View(make([]float64, b*s.Copies), b, s.Copies)
+}
+
+// bind points the triangle and the link at a group of s.
+func (c *covariance) bind(s *State, group int) {
+	data := s.group(group)
+	c.triangle.Data, c.link.V.Data = data[:c.block], data[c.block:c.coefficients]
+	c.link.Coefficients = data[c.coefficients:][:c.triangle.Rows*linalg.CoefficientsPerRotation]
+}
+
+// predict lays out the predicted factor. The noise that drives the derivatives
+// in H would spoil the triangle, so it goes to the block: in the place of the
+// previous innovation, and after the previous sources.
+func (c *covariance) predict(next, prev *State, group int, t *transition) {
+	c.bind(next, group)
+	clear(c.triangle.Data)
+	b, stride, measured, slotSize := c.Block, c.stride, c.measured(), c.Block*c.stride
+	triangle, block, skipped := c.triangle.Data, c.link.V.Data, c.firstSlot()*slotSize
+	c.to.Data, c.from.Data = block[skipped:], prev.group(group)[skipped:]
+	linalg.Mul(&c.to, &t.slotted, &c.from)
+	if skipped > 0 {
+		clear(block[:skipped])
+	}
+
+	sizes, extra := next.Noise(group), c.triangle.Cols-b
+	for k := range c.Order + 1 {
+		for i, size := range sizes {
+			row := c.slot(k)*slotSize + i*stride
+			for j := row; j < row+b; j++ {
+				block[j] = 0
+			}
+			for j := range k + 1 {
+				to, at := triangle, row+c.slot(j)*b
+				if j == 0 {
+					to, at = block, row
+				} else if j < measured {
+					to, at = block, row+extra+j*b
+				}
+				if c.Coupled {
+					linalg.ScaleTo(to[at:at+b], size, t.noise.Row(k*b + i)[j*b:])
+				} else {
+					to[at+i] = size * t.noise.Data[k*t.noise.Stride+j]
+				}
+			}
+		}
+	}
+}
+
+// condition fills slot 0 with the residual's rows and absorbs the block. h is
+// H, less the identity of an explicit equation, and nil if that leaves nothing.
+func (c *covariance) condition(h *linalg.Matrix, noise []float64) {
+	if h != nil {
+		c.z.Data, c.arguments.Data = c.link.V.Data, c.link.V.Data[c.Block*c.stride:]
+		linalg.MulAdd(&c.z, h, &c.arguments)
+	}
+	for i, size := range noise {
+		c.triangle.Set(i, i, size)
+	}
+	c.link.Absorb(&c.triangle)
+}
+
+// update fixes the innovation so as to move H·x by the residual, puts the
+// factor's rows in their natural order, and moves the mean.
+func (c *covariance) update(s *State, group int, h *linalg.Matrix, residual []float64) {
+	c.innovate(s, group, residual)
+	factor, slotSize := c.triangle.Data, c.Block*c.stride
+	if !c.FullRank {
+		for i := range c.Degree * slotSize {
+			factor[i], factor[i+slotSize] = factor[i+slotSize], factor[i]
+		}
+	}
+	if !c.FullRank && h != nil {
+		linalg.ScaleTo(c.slope.Data, -1, h.Data)
+		c.solved.Data, c.lower.Data = factor[c.Degree*slotSize:], factor
+		linalg.MulAdd(&c.solved, &c.slope, &c.lower)
+	}
+	c.moveMean(s, group)
+}
+
+// preview adds to x what the update would add to the equation's arguments.
+func (c *covariance) preview(x []float64, s *State, group int, residual []float64) {
+	c.innovate(s, group, residual)
+	c.moved.Data, c.gain.Data = x[group:], c.triangle.Data[c.Block*c.stride:]
+	linalg.MulAdd(&c.moved, &c.gain, &c.sources)
+}
+
+func (c *covariance) innovate(s *State, group int, residual []float64) {
+	c.bind(s, group)
+	n := len(c.sources.Data)
+	linalg.SolveLowerTo(&c.sources, &c.triangle, residual[group*n:][:n])
+	linalg.ScaleTo(s.Innovation(group), 1/s.Unit, c.sources.Data)
+}
+
+func (c *covariance) moveMean(s *State, group int) {
+	c.mean.Data, c.gain.Data = s.data[group:], c.triangle.Data[c.firstSlot()*c.Block*c.stride:]
+	linalg.MulAdd(&c.mean, &c.gain, &c.sources)
+}

@@ -1,0 +1,186 @@
+package filter
+
+import (
+	"errors"
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/probode/probode/internal/fault"
+	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/internal/shifted"
+	"github.com/probode/probode/measure"
+	"github.com/probode/probode/prior"
+)
+
+// measurement is the equation, linearised at a predicted mean m⁻ and put in
+// Nordsieck's scaling: it asks that H·(x - m⁻) = residual.
+type measurement struct {
+	*Model
+	layout *shape
+
+	residual []float64
+	h        linalg.Matrix // a row for each component; without the identity of an explicit equation
+	noise    []float64     // the standard deviation of each row, in Units; nil for none
+
+	arguments, value, sizes []float64       // of the equation's function
+	first, moved            []float64       // IteratedEK0's first residual, and where that leads
+	rate                    mat.Matrix      // the Jacobian for EKL
+	solver                  *shifted.Solver // SharedEK1's
+	gamma                   float64         // its last ratio of the gains of y and of h·y'
+	stiffness               float64
+	view                    linalg.Matrix
+}
+
+func (m *measurement) init(model *Model, s *shape) {
+	d, n := s.Dim(), s.measured()*s.Dim()
+	*m = measurement{Model: model, layout: s, residual: make([]float64, d), value: make([]float64, d)}
+	if s.measured() > 1 {
+		m.arguments = make([]float64, n)
+	}
+	if m.Linearization == measure.IteratedEK0 {
+		m.first, m.moved = make([]float64, d), make([]float64, s.Degree*d)
+	}
+	if ioup, ok := m.Prior.(prior.IOUP); ok {
+		m.rate = ioup.Rate
+	}
+	if m.Linearization != measure.EK0 && m.Linearization != measure.IteratedEK0 || s.FullRank {
+		rows, cols := s.Groups*s.Block, s.measured()*s.Block
+		m.h, m.sizes = linalg.View(make([]float64, rows*cols), rows, cols), make([]float64, n)
+		m.view = linalg.View(m.h.Data, s.Block, cols)
+	}
+	if m.Linearization == measure.SharedEK1 {
+		m.solver, m.gamma = shifted.New(m.Equation, nil), 1/float64(s.Order)
+		m.h.Data[0] = stiffMode
+	}
+	if m.Noise != nil {
+		m.noise = make([]float64, d)
+	}
+}
+
+// group returns a group's H, or nil if that is the identity alone.
+func (m *measurement) group(g int) *linalg.Matrix {
+	if m.h.Data == nil {
+		return nil
+	}
+	size := m.view.Rows * m.view.Cols
+	m.view.Data = m.h.Data[g*size:][:size]
+	return &m.view
+}
+
+// unscaled returns the equation's arguments at the Nordsieck vector x.
+func (m *measurement) unscaled(x []float64, h float64) []float64 {
+	d, n := len(m.value), m.Equation.Arguments()
+	if n == d {
+		return x[:d]
+	}
+	Arguments(m.arguments[:n], x, d, h)
+	return m.arguments[:n]
+}
+
+// scale returns h^p/p!, which takes the equation's values to Nordsieck's scaling.
+func (m *measurement) scale(h float64) float64 {
+	if m.layout.Degree == 2 {
+		return h * h / 2
+	}
+	return h
+}
+
+// measure evaluates the residual of s with the equation's function taken at
+// the given arguments.
+func (m *measurement) measure(s *State, arguments []float64) error {
+	if err := m.Equation.Eval(m.value, s.T, arguments); err != nil {
+		return err
+	}
+	scale, d := m.scale(s.H), len(m.value)
+	if m.Equation.Implicit() {
+		linalg.ScaleTo(m.residual, scale, m.value)
+		return nil
+	}
+	linalg.ScaleAndSubtract(m.residual, scale, m.value, s.data[m.layout.Degree*d:][:d])
+	return nil
+}
+
+// linearize sets the residual and H at the mean of s.
+func (m *measurement) linearize(s *State) error {
+	arguments := m.unscaled(s.data, s.H)
+	if err := m.measure(s, arguments); err != nil || m.h.Data == nil {
+		return err
+	}
+
+	d, b, n := len(m.value), m.layout.Block, m.Equation.Arguments()/len(m.value)
+	jac := linalg.Matrix{Data: m.h.Data, Rows: m.h.Rows, Cols: n * b, Stride: m.h.Stride}
+	for k, scale := 0, 1.0; k < n; k, scale = k+1, scale/math.Abs(s.H) {
+		abs := m.Tolerance.Abs[min(k, m.layout.Degree-1)*d:]
+		ProbeSizes(m.sizes[k*d:][:d], s.data[k*d:], s.data[min(k+1, m.layout.Order)*d:], abs, scale)
+	}
+	at := measure.Point{T: s.T, Arguments: arguments, Value: m.value, Sizes: m.sizes}
+	if m.solver != nil {
+		return m.solveForShared(s, &at)
+	}
+	if err := m.Equation.Linearize(&jac, m.Linearization, m.rate, &at); err != nil {
+		return err
+	}
+	for i := range m.h.Rows {
+		row := m.h.Data[i*m.h.Stride:][:m.h.Cols]
+		for k, scale := 0, -m.scale(s.H); k < n; k, scale = k+1, scale/s.H {
+			linalg.ScaleTo(row[k*b:][:b], scale, row[k*b:])
+		}
+		if m.layout.FullRank && !m.Equation.Implicit() {
+			row[n*b+i] = 1
+		}
+	}
+	return nil
+}
+
+// stiffMode is the -h·λ of the mode whose covariance SharedEK1 keeps. With any
+// value from here up its steps are stable on the whole negative real axis.
+const stiffMode = 1000
+
+// solveForShared finds the correction δ of y that zeroes the linearised
+// residual, given that the update will move h·y' by δ/γ. It leaves the residual
+// with which the shared H makes that correction.
+func (m *measurement) solveForShared(s *State, at *measure.Point) error {
+	if err := m.solver.Linearize(at); err != nil {
+		return err
+	}
+	linalg.ScaleTo(m.residual, 1+m.gamma*stiffMode, m.residual)
+	return m.solver.Solve(m.residual, m.gamma*s.H)
+}
+
+// iterate measures the residual again where the update would put the mean.
+func (m *measurement) iterate(s *State, c *covariance, weights []float64) error {
+	copy(m.first, m.residual)
+	copy(m.moved, s.data)
+	for group := range m.layout.Groups {
+		c.preview(m.moved, s, group, m.residual)
+	}
+	if err := m.measure(s, m.unscaled(m.moved, s.H)); err != nil {
+		if errors.Is(err, fault.ErrNotFinite) {
+			return nil // the first measurement stands
+		}
+		return err
+	}
+
+	var moved, changed float64
+	for i, z := range m.first {
+		inverse := 1 / weights[i]
+		moved += math.Abs(m.moved[i]-s.data[i]) * inverse
+		changed += math.Abs(m.residual[i]-z) * inverse
+	}
+	if moved > 0 {
+		if m.stiffness = changed / moved; m.layout.Degree == 2 {
+			m.stiffness = math.Sqrt(2 * m.stiffness)
+		}
+	}
+	return nil
+}
+
+// ProbeSizes writes the scale on which to difference a function in each
+// component: the given multiple of its value and of its change over a step, or
+// else its absolute tolerance.
+func ProbeSizes(dst, value, change, abs []float64, multiple float64) {
+	for i := range dst {
+		dst[i] = linalg.Larger(multiple*(math.Abs(value[i])+math.Abs(change[i])), abs[i])
+	}
+}

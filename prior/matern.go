@@ -1,0 +1,35 @@
+package prior
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/combin"
+
+	"github.com/probode/probode/internal/linalg"
+)
+
+// Matern is the Matérn process of smoothness ν = Order + ½, which obeys
+// (d/dt + λ)^(Order+1) y = white noise with λ = √(2ν)/LengthScale. Unlike [IWP]
+// it expects the solution to return toward zero.
+type Matern struct {
+	// Order is from 1 to MaxOrder. Zero lets the solver choose.
+	Order int
+
+	// LengthScale is in units of time. Zero is the length of the span.
+	LengthScale float64
+}
+
+// Derivatives returns the order.
+func (p Matern) Derivatives() int { return p.Order }
+
+// Discretize implements [Process]. The process reverts in the direction of the step.
+func (p Matern) Discretize(transition, noise *mat.Dense, h float64) {
+	q := p.Order
+	rate := math.Sqrt(float64(2*q+1)) * math.Abs(h) / p.LengthScale
+	last := linalg.New(1, q+1)
+	for k := range q + 1 {
+		last.Set(0, k, -float64(combin.Binomial(q+1, k))*math.Pow(rate, float64(q+1-k))*math.Gamma(float64(k+1))/math.Gamma(float64(q+1)))
+	}
+	discretizeDrift(transition, noise, &last, float64(q+1)*rate)
+}
