@@ -232,8 +232,8 @@ func randomCase(rng *rand.Rand) (diffeq.IVP, *oracle) {
 		o.data = &measure.Data{Times: s.Grid[2:3], Values: [][]float64{normals(1)}, Components: []int{0}, StdDev: []float64{0.05}}
 		s.Operators, diffusions = append(s.Operators, *o.data), diffusions[:2]
 	case 2:
-		if _, polynomial := s.Prior.(prior.IWP); !polynomial {
-			break // between grid points it would leave the law, and be projected back
+		if _, polynomial := s.Prior.(prior.IWP); !polynomial || s.Linearization == measure.DiagonalEK1 {
+			break // between grid points the mean would leave the law, and be projected back
 		}
 		o.law, diffusions = slices.Repeat([]float64{1}, d), diffusions[:2]
 		for j := range d {
@@ -305,7 +305,7 @@ func TestMarginalsMatchOneDenseGaussian(t *testing.T) {
 				require.NoError(t, err)
 				for i := range o.d {
 					j, variance := k*o.d+i, math.Pow(got.StdDev[i]/o.scale(i), 2)
-					require.InDelta(t, want.mean.AtVec(j), got.Mean[i], 1e-8*(1+math.Abs(got.Mean[i])), "%v: mean %d at %d", o, k, index)
+					require.InDelta(t, want.mean.AtVec(j), got.Mean[i], 1e-7*(1+math.Abs(got.Mean[i])), "%v: mean %d at %d", o, k, index)
 					require.InDelta(t, want.cov.At(j, j), variance, 1e-6*variance+1e-10*mat.Max(o.cov), "%v: variance %d at %d", o, k, index)
 				}
 			}

@@ -18,6 +18,9 @@ import (
 // input was refused.
 func Solve(ctx context.Context, p Problem, s *Settings) (*Solution, error) {
 	s = cmp.Or(s, &Settings{})
+	if whole, ok := p.(wholeProblem); ok {
+		return whole.solve(ctx, s)
+	}
 	c := &driver.Config{}
 	if err := s.configure(c, p); err != nil {
 		return nil, err
@@ -27,6 +30,11 @@ func Solve(ctx context.Context, p Problem, s *Settings) (*Solution, error) {
 		return solver.refine(ctx)
 	}
 	return solver.pass(ctx)
+}
+
+// A wholeProblem cannot be marched through, since it has conditions at both ends.
+type wholeProblem interface {
+	solve(context.Context, *Settings) (*Solution, error)
 }
 
 // A solver holds what the passes of one call share.

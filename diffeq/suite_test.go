@@ -84,10 +84,7 @@ func heldOutTrials() []*trial {
 }
 
 var trials = sync.OnceValue(func() []*trial {
-	all := tuningTrials()
-	if heldOut() {
-		all = heldOutTrials()
-	}
+	all := slices.Concat(tuningTrials(), heldOutTrials())
 	for _, p := range all {
 		if p.scale == 0 {
 			p.scale = 1

@@ -13,8 +13,9 @@ import "github.com/probode/probode/internal/linalg"
 // others.
 type covariance struct {
 	*shape
-	triangle linalg.Matrix
-	link     linalg.Rotations
+	triangle   linalg.Matrix
+	link       linalg.Rotations
+	placements []placement
 
 	// Views into the states, whose shapes never change.
 	from, to          linalg.Matrix // the factors that the transition acts on
@@ -60,6 +61,7 @@ func (c *covariance) init(s *shape) {
 	c.to = c.from
 	c.slope = linalg.View(make([]float64, b*s.Degree*b), b, s.Degree*b)
 	c.sources = linalg.View(make([]float64, b*s.Copies), b, s.Copies)
+	c.placeNoise()
 }
 
 // bind points the triangle and the link at a group of s.
@@ -69,41 +71,46 @@ func (c *covariance) bind(s *State, group int) {
 	c.link.Coefficients = data[c.coefficients:][:c.triangle.Rows*linalg.CoefficientsPerRotation]
 }
 
-// predict lays out the predicted factor. The noise that drives the derivatives
-// in H would spoil the triangle, so it goes to the block: in the place of the
-// previous innovation, and after the previous sources.
-func (c *covariance) predict(next, prev *State, group int, t *transition) {
-	c.bind(next, group)
-	clear(c.triangle.Data)
-	b, stride, measured, slotSize := c.Block, c.stride, c.measured(), c.Block*c.stride
-	triangle, block, skipped := c.triangle.Data, c.link.V.Data, c.firstSlot()*slotSize
-	c.to.Data, c.from.Data = block[skipped:], prev.group(group)[skipped:]
-	linalg.Mul(&c.to, &t.slotted, &c.from)
-	if skipped > 0 {
-		clear(block[:skipped])
-	}
+// A placement says where an entry of the prior's noise factor goes in a group's
+// storage, and which component's size multiplies it.
+type placement struct{ to, from, component int32 }
 
-	sizes, extra := next.Noise(group), c.triangle.Cols-b
-	for k := range c.Order + 1 {
-		for i, size := range sizes {
-			row := c.slot(k)*slotSize + i*stride
-			for j := row; j < row+b; j++ {
-				block[j] = 0
+// placeNoise lists the placements. The noise that drives the derivatives in H
+// would spoil the triangle, so it goes to the block: in the place of the
+// previous innovation, and after the previous sources.
+func (c *covariance) placeNoise() {
+	b, span := c.Block, c.PriorBlock()
+	for row := range c.Rows() {
+		k, i := row/b, row%b
+		for column := range row + 1 {
+			j, m := column/b, column%b
+			to := c.slot(j)*b + m
+			if j == 0 {
+				to = c.block + m
+			} else if j < c.measured() {
+				to = c.block + c.Rank() + column
 			}
-			for j := range k + 1 {
-				to, at := triangle, row+c.slot(j)*b
-				if j == 0 {
-					to, at = block, row
-				} else if j < measured {
-					to, at = block, row+extra+j*b
-				}
-				if c.Coupled {
-					linalg.ScaleTo(to[at:at+b], size, t.noise.Row(k*b + i)[j*b:])
-				} else {
-					to[at+i] = size * t.noise.Data[k*t.noise.Stride+j]
-				}
+			if c.Coupled || m == i {
+				from := (k*span+i%span)*(c.Order+1)*span + j*span + m%span
+				c.placements = append(c.placements, placement{int32((c.slot(k)*b+i)*c.stride + to), int32(from), int32(i)})
 			}
 		}
+	}
+}
+
+// predict lays out the predicted factor.
+func (c *covariance) predict(next, prev *State, group int, t *transition) {
+	c.bind(next, group)
+	data, block, skipped := next.group(group), c.link.V.Data, c.firstSlot()*c.Block*c.stride
+	clear(data[:c.block+skipped])
+	c.to.Data, c.from.Data = block[skipped:], prev.group(group)[skipped:]
+	linalg.Mul(&c.to, &t.slotted, &c.from)
+	for row := skipped; c.Block > 1 && row < len(block); row += c.stride {
+		linalg.Fill(block[row:][:c.Block], 0)
+	}
+	sizes, noise := next.Noise(group), t.noise.Data
+	for _, p := range c.placements {
+		data[p.to] = sizes[p.component] * noise[p.from]
 	}
 }
 
@@ -126,8 +133,10 @@ func (c *covariance) update(s *State, group int, h *linalg.Matrix, residual []fl
 	c.innovate(s, group, residual)
 	factor, slotSize := c.triangle.Data, c.Block*c.stride
 	if !c.FullRank {
-		for i := range c.Degree * slotSize {
-			factor[i], factor[i+slotSize] = factor[i+slotSize], factor[i]
+		upper := factor[:c.Degree*slotSize]
+		lower := factor[slotSize:][:len(upper)]
+		for i, v := range lower {
+			lower[i], upper[i] = upper[i], v
 		}
 	}
 	if !c.FullRank && h != nil {

@@ -46,6 +46,8 @@ const (
 	// predicts the solution exactly.
 	quietest = 1e-60
 
+	// The Unit stays as it is while the noise is within this factor of it.
+	unitRange    = 1e10
 	smallestUnit = 1e-200
 )
 
@@ -84,11 +86,14 @@ func (c *calibration) setNoise(next, prev *State, m *measurement) {
 		}
 		unit = linalg.Larger(unit, sizes[i])
 	}
-	for i := range s.Block {
-		unit = linalg.Larger(unit, prev.Unit*math.Abs(prev.data[s.groups+(s.firstSlot()*s.Block+i)*s.stride+s.Block+i]))
+	if next.Unit = prev.Unit; !(unit > prev.Unit/unitRange && unit < prev.Unit*unitRange) {
+		first := prev.Filtered(0, 0, s.Block)
+		for i := range first.Rows {
+			unit = linalg.Larger(unit, prev.Unit*linalg.Norm(first.Row(i)))
+		}
+		next.Unit = unit
 	}
-	next.Unit = unit
-	inverse := 1 / unit
+	inverse := 1 / next.Unit
 	for i, size := range sizes {
 		sizes[i] = linalg.Larger(size*inverse, quietest)
 	}

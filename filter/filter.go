@@ -59,8 +59,8 @@ func (f *Filter) Propose(next, prev *State, t float64) (float64, error) {
 // Accept completes the step that was last proposed.
 func (f *Filter) Accept(next, prev *State) error {
 	f.calibration.setNoise(next, prev, &f.measurement)
-	for i := range f.transitions {
-		f.transitions[i].forFactor(f.shape, prev.Unit/next.Unit)
+	for i := 0; i < len(f.transitions) && next.Unit != prev.Unit; i++ {
+		f.transitions[i].changeUnit(prev.Unit / next.Unit)
 	}
 	m, c := &f.measurement, &f.covariance
 	for group := range f.shape.Groups {

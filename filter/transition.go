@@ -18,18 +18,27 @@ type transition struct {
 
 	scaled   linalg.Matrix // a, for a state that is still scaled for the step before
 	slotted  linalg.Matrix // scaled, in the order and the units of the factor's rows
+	ratio    float64       // of the two steps, for which those hold
+	powers   []float64     // of it, by column
+	slots    []int         // the row of slotted for each of scaled
 	to, from linalg.Matrix // the means that it acts on
 }
 
 func newTransitions(s *shape) []transition {
 	n := (s.Order + 1) * s.PriorBlock()
-	var arena linalg.Arena
+	arena := linalg.NewArena(len(s.priors) * 5 * linalg.Pad(n*n))
+	slots := make([]int, n)
+	for i := range slots {
+		slots[i] = (s.slot(i/s.PriorBlock())-s.firstSlot())*s.PriorBlock() + i%s.PriorBlock()
+	}
 	transitions := make([]transition, len(s.priors))
 	for i := range transitions {
 		t := &transitions[i]
 		for _, m := range []*linalg.Matrix{&t.a, &t.noise, &t.scaled, &t.slotted} {
 			*m = linalg.View(arena.Take(n*n), n, n)
 		}
+		t.powers, t.slots = arena.Take(n), slots
+		linalg.Fill(t.powers, 1)
 		t.denseA, t.denseN = t.a.Dense(), t.noise.Dense()
 		_, t.everyStep = s.priors[i].(prior.IWP)
 		stride := s.Dim() / s.PriorBlock()
@@ -47,27 +56,31 @@ func SameStep(a, b float64) bool { return math.Abs(a-b) <= 1e-11*math.Abs(b) }
 func (t *transition) prepare(s *shape, i int, h, before float64) {
 	if t.h == 0 || !t.everyStep && !SameStep(h, t.h) {
 		s.priors[i].Discretize(t.denseA, t.denseN, h)
-		t.h = h
+		t.h, t.ratio = h, 0
 	}
-	a, n, block := t.a.Data, t.a.Cols, s.PriorBlock()
-	scaled, ratio, power := t.scaled.Data[:len(a)], h/before, 1.0
-	for column, next := 0, block; column < n; column++ {
-		if column == next {
-			power, next = power*ratio, next+block
-		}
-		for i := column; i < len(a); i += n {
-			scaled[i] = power * a[i]
+	if ratio := h / before; ratio != t.ratio {
+		t.rescale(s, ratio)
+	}
+}
+
+func (t *transition) rescale(s *shape, ratio float64) {
+	t.ratio = ratio
+	powers, block := t.powers, s.PriorBlock()
+	for j := block; j < len(powers); j++ {
+		powers[j] = powers[j-block] * ratio
+	}
+	n := len(powers)
+	for i, slot := range t.slots {
+		a, scaled, slotted := t.a.Data[i*n:][:n], t.scaled.Data[i*n:][:n], t.slotted.Data[slot*n:][:n]
+		for j, power := range powers {
+			v := power * a[j]
+			scaled[j], slotted[j] = v, v
 		}
 	}
 }
 
-// forFactor sets slotted, given the ratio of the old Unit to the new.
-func (t *transition) forFactor(s *shape, ratio float64) {
-	size, first := s.PriorBlock()*t.a.Cols, s.firstSlot()
-	for k := range s.Order + 1 {
-		to, from := t.slotted.Data[(s.slot(k)-first)*size:][:size], t.scaled.Data[k*size:][:size]
-		for i, v := range from {
-			to[i] = ratio * v
-		}
-	}
+// changeUnit takes the ratio of the old Unit to the new into slotted.
+func (t *transition) changeUnit(ratio float64) {
+	linalg.ScaleTo(t.slotted.Data, ratio, t.slotted.Data)
+	t.ratio = 0
 }

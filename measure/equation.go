@@ -101,7 +101,8 @@ func (e *Equation) Eval(out []float64, t float64, arguments []float64) error {
 const unwritten = 0x7ff8_0000_0bad_f00d
 
 func (e *Equation) call(out []float64, t float64, arguments []float64) error {
-	if i := linalg.CopyFinite(e.copied, arguments); i >= 0 {
+	copy(e.copied, arguments)
+	if i := linalg.FirstNonFinite(e.copied); i >= 0 {
 		return fmt.Errorf("%w: component %d overflowed at t=%g", fault.ErrNotFinite, i, t)
 	}
 	out = out[:e.definition.Dim:e.definition.Dim]

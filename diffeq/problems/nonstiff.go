@@ -44,14 +44,17 @@ func Lorenz96(n int) IVP {
 	return IVP{Name: "lorenz96", IVP: diffeq.IVP{
 		Y0: y0, T1: 1,
 		F: func(dy []float64, _ float64, y []float64) {
-			twoBack, oneBack, here := y[n-3], y[n-2], y[n-1]
-			for i, ahead := range y {
+			twoBack, oneBack, here := y[n-2], y[n-1], y[0]
+			for i, ahead := range y[1:len(dy)] {
 				dy[i] = (ahead-twoBack)*oneBack - here + 8
 				twoBack, oneBack, here = oneBack, here, ahead
 			}
-			last := dy[0] // each entry was written one place late
-			copy(dy, dy[1:])
-			dy[n-1] = last
+			dy[n-1] = (y[0]-twoBack)*oneBack - here + 8
+		},
+		JacDiagonal: func(diag []float64, _ float64, _ []float64) {
+			for i := range diag {
+				diag[i] = -1
+			}
 		},
 	}}
 }

@@ -10,11 +10,14 @@ type Arena struct {
 // largestSlab bounds what an arena holds in reserve.
 const largestSlab = 1 << 16
 
+// NewArena returns an arena whose first slab has the given size.
+func NewArena(size int) *Arena { return &Arena{free: make([]float64, size)} }
+
 // Take returns n zeros.
 func (a *Arena) Take(n int) []float64 {
 	size := Pad(n)
 	if size > len(a.free) {
-		a.free = make([]float64, size*max(1, min(max(a.taken/2, 1024), largestSlab)/size))
+		a.free = make([]float64, size*max(1, min(max(a.taken/2, 256), largestSlab)/size))
 	}
 	slice := a.free[:n:n]
 	a.free = a.free[size:]

@@ -344,7 +344,7 @@ repeat32:
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X2, X1, X1
 	VUNPCKHPD    X1, X1, X2
-	VADDSD       X2, X1, X1
+	VADDPD       X2, X1, X1
 	VMOVSD       (AX), X2
 	VFMADD231SD  X2, X2, X1
 	VMOVSD       one<>+0(SB), X4
@@ -378,7 +378,7 @@ repeat35:
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X2, X1, X1
 	VUNPCKHPD    X1, X1, X2
-	VADDSD       X2, X1, X1
+	VADDPD       X2, X1, X1
 	VMULSD       (R8), X4, X2
 	VMULSD       (R8), X5, X3
 	VFMADD231SD  X1, X6, X3
@@ -413,7 +413,7 @@ repeat37:
 	VEXTRACTF128 $0x01, Y2, X3
 	VADDPD       X3, X2, X2
 	VUNPCKHPD    X2, X2, X3
-	VADDSD       X3, X2, X2
+	VADDPD       X3, X2, X2
 	VMOVSD       (AX), X3
 	VFMADD231SD  X3, X3, X2
 	VMOVSD       one<>+0(SB), X5
@@ -448,7 +448,7 @@ repeat40:
 	VEXTRACTF128 $0x01, Y2, X3
 	VADDPD       X3, X2, X2
 	VUNPCKHPD    X2, X2, X3
-	VADDSD       X3, X2, X2
+	VADDPD       X3, X2, X2
 	VMULSD       (R8), X5, X3
 	VMULSD       (R8), X6, X4
 	VFMADD231SD  X2, X7, X4
@@ -488,7 +488,7 @@ repeat42:
 	VEXTRACTF128 $0x01, Y3, X4
 	VADDPD       X4, X3, X3
 	VUNPCKHPD    X3, X3, X4
-	VADDSD       X4, X3, X3
+	VADDPD       X4, X3, X3
 	VMOVSD       (AX), X4
 	VFMADD231SD  X4, X4, X3
 	VMOVSD       one<>+0(SB), X6
@@ -524,7 +524,7 @@ repeat45:
 	VEXTRACTF128 $0x01, Y3, X4
 	VADDPD       X4, X3, X3
 	VUNPCKHPD    X3, X3, X4
-	VADDSD       X4, X3, X3
+	VADDPD       X4, X3, X3
 	VMULSD       (R8), X6, X4
 	VMULSD       (R8), X7, X5
 	VFMADD231SD  X3, X8, X5
@@ -570,7 +570,7 @@ repeat47:
 	VEXTRACTF128 $0x01, Y4, X5
 	VADDPD       X5, X4, X4
 	VUNPCKHPD    X4, X4, X5
-	VADDSD       X5, X4, X4
+	VADDPD       X5, X4, X4
 	VMOVSD       (AX), X5
 	VFMADD231SD  X5, X5, X4
 	VMOVSD       one<>+0(SB), X7
@@ -608,7 +608,7 @@ repeat50:
 	VEXTRACTF128 $0x01, Y4, X5
 	VADDPD       X5, X4, X4
 	VUNPCKHPD    X4, X4, X5
-	VADDSD       X5, X4, X4
+	VADDPD       X5, X4, X4
 	VMULSD       (R8), X7, X5
 	VMULSD       (R8), X8, X6
 	VFMADD231SD  X4, X9, X6
@@ -659,7 +659,7 @@ repeat52:
 	VEXTRACTF128 $0x01, Y5, X6
 	VADDPD       X6, X5, X5
 	VUNPCKHPD    X5, X5, X6
-	VADDSD       X6, X5, X5
+	VADDPD       X6, X5, X5
 	VMOVSD       (AX), X6
 	VFMADD231SD  X6, X6, X5
 	VMOVSD       one<>+0(SB), X8
@@ -698,7 +698,7 @@ repeat55:
 	VEXTRACTF128 $0x01, Y5, X6
 	VADDPD       X6, X5, X5
 	VUNPCKHPD    X5, X5, X6
-	VADDSD       X6, X5, X5
+	VADDPD       X6, X5, X5
 	VMULSD       (R8), X8, X6
 	VMULSD       (R8), X9, X7
 	VFMADD231SD  X5, X10, X7
@@ -754,7 +754,7 @@ repeat57:
 	VEXTRACTF128 $0x01, Y6, X7
 	VADDPD       X7, X6, X6
 	VUNPCKHPD    X6, X6, X7
-	VADDSD       X7, X6, X6
+	VADDPD       X7, X6, X6
 	VMOVSD       (AX), X7
 	VFMADD231SD  X7, X7, X6
 	VMOVSD       one<>+0(SB), X9
@@ -794,7 +794,7 @@ repeat60:
 	VEXTRACTF128 $0x01, Y6, X7
 	VADDPD       X7, X6, X6
 	VUNPCKHPD    X6, X6, X7
-	VADDSD       X7, X6, X6
+	VADDPD       X7, X6, X6
 	VMULSD       (R8), X9, X7
 	VMULSD       (R8), X10, X8
 	VFMADD231SD  X6, X11, X8
@@ -855,7 +855,7 @@ repeat62:
 	VEXTRACTF128 $0x01, Y7, X8
 	VADDPD       X8, X7, X7
 	VUNPCKHPD    X7, X7, X8
-	VADDSD       X8, X7, X7
+	VADDPD       X8, X7, X7
 	VMOVSD       (AX), X8
 	VFMADD231SD  X8, X8, X7
 	VMOVSD       one<>+0(SB), X10
@@ -896,7 +896,7 @@ repeat65:
 	VEXTRACTF128 $0x01, Y7, X8
 	VADDPD       X8, X7, X7
 	VUNPCKHPD    X7, X7, X8
-	VADDSD       X8, X7, X7
+	VADDPD       X8, X7, X7
 	VMULSD       (R8), X10, X8
 	VMULSD       (R8), X11, X9
 	VFMADD231SD  X7, X12, X9
@@ -962,7 +962,7 @@ repeat67:
 	VEXTRACTF128 $0x01, Y8, X9
 	VADDPD       X9, X8, X8
 	VUNPCKHPD    X8, X8, X9
-	VADDSD       X9, X8, X8
+	VADDPD       X9, X8, X8
 	VMOVSD       (AX), X9
 	VFMADD231SD  X9, X9, X8
 	VMOVSD       one<>+0(SB), X11
@@ -1004,7 +1004,7 @@ repeat70:
 	VEXTRACTF128 $0x01, Y8, X9
 	VADDPD       X9, X8, X8
 	VUNPCKHPD    X8, X8, X9
-	VADDSD       X9, X8, X8
+	VADDPD       X9, X8, X8
 	VMULSD       (R8), X11, X9
 	VMULSD       (R8), X12, X10
 	VFMADD231SD  X8, X13, X10
@@ -1075,7 +1075,7 @@ repeat72:
 	VEXTRACTF128 $0x01, Y9, X10
 	VADDPD       X10, X9, X9
 	VUNPCKHPD    X9, X9, X10
-	VADDSD       X10, X9, X9
+	VADDPD       X10, X9, X9
 	VMOVSD       (AX), X10
 	VFMADD231SD  X10, X10, X9
 	VMOVSD       one<>+0(SB), X12
@@ -1118,7 +1118,7 @@ repeat75:
 	VEXTRACTF128 $0x01, Y9, X10
 	VADDPD       X10, X9, X9
 	VUNPCKHPD    X9, X9, X10
-	VADDSD       X10, X9, X9
+	VADDPD       X10, X9, X9
 	VMULSD       (R8), X12, X10
 	VMULSD       (R8), X13, X11
 	VFMADD231SD  X9, X14, X11
@@ -1206,7 +1206,7 @@ done81:
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDSD       X1, X0, X0
+	VADDPD       X1, X0, X0
 	VMOVSD       (AX), X1
 	VFMADD231SD  X1, X1, X0
 	VMOVSD       one<>+0(SB), X3
@@ -1275,7 +1275,7 @@ done88:
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
-	VADDSD       X1, X0, X0
+	VADDPD       X1, X0, X0
 	VMULSD       (R9), X3, X1
 	VMULSD       (R9), X4, X2
 	VFMADD231SD  X0, X5, X2
@@ -1415,7 +1415,7 @@ repeat98:
 	VEXTRACTF128 $0x01, Y4, X5
 	VADDPD       X5, X4, X4
 	VUNPCKHPD    X4, X4, X5
-	VADDSD       X5, X4, X4
+	VADDPD       X5, X4, X4
 	VMULSD       (R9), X0, X5
 	VMULSD       (R9), X1, X6
 	VFMADD231SD  X4, X2, X6
@@ -1459,7 +1459,7 @@ repeat101:
 	VEXTRACTF128 $0x01, Y5, X6
 	VADDPD       X6, X5, X5
 	VUNPCKHPD    X5, X5, X6
-	VADDSD       X6, X5, X5
+	VADDPD       X6, X5, X5
 	VMULSD       (R9), X0, X6
 	VMULSD       (R9), X1, X7
 	VFMADD231SD  X5, X2, X7
@@ -1508,7 +1508,7 @@ repeat104:
 	VEXTRACTF128 $0x01, Y6, X7
 	VADDPD       X7, X6, X6
 	VUNPCKHPD    X6, X6, X7
-	VADDSD       X7, X6, X6
+	VADDPD       X7, X6, X6
 	VMULSD       (R9), X0, X7
 	VMULSD       (R9), X1, X8
 	VFMADD231SD  X6, X2, X8
@@ -1563,7 +1563,7 @@ repeat107:
 	VEXTRACTF128 $0x01, Y7, X8
 	VADDPD       X8, X7, X7
 	VUNPCKHPD    X7, X7, X8
-	VADDSD       X8, X7, X7
+	VADDPD       X8, X7, X7
 	VMULSD       (R9), X0, X8
 	VMULSD       (R9), X1, X9
 	VFMADD231SD  X7, X2, X9
@@ -1623,7 +1623,7 @@ repeat110:
 	VEXTRACTF128 $0x01, Y8, X9
 	VADDPD       X9, X8, X8
 	VUNPCKHPD    X8, X8, X9
-	VADDSD       X9, X8, X8
+	VADDPD       X9, X8, X8
 	VMULSD       (R9), X0, X9
 	VMULSD       (R9), X1, X10
 	VFMADD231SD  X8, X2, X10
@@ -1688,7 +1688,7 @@ repeat113:
 	VEXTRACTF128 $0x01, Y9, X10
 	VADDPD       X10, X9, X9
 	VUNPCKHPD    X9, X9, X10
-	VADDSD       X10, X9, X9
+	VADDPD       X10, X9, X9
 	VMULSD       (R9), X0, X10
 	VMULSD       (R9), X1, X11
 	VFMADD231SD  X9, X2, X11
@@ -1758,7 +1758,7 @@ repeat116:
 	VEXTRACTF128 $0x01, Y10, X11
 	VADDPD       X11, X10, X10
 	VUNPCKHPD    X10, X10, X11
-	VADDSD       X11, X10, X10
+	VADDPD       X11, X10, X10
 	VMULSD       (R9), X0, X11
 	VMULSD       (R9), X1, X12
 	VFMADD231SD  X10, X2, X12
@@ -1833,7 +1833,7 @@ repeat119:
 	VEXTRACTF128 $0x01, Y11, X12
 	VADDPD       X12, X11, X11
 	VUNPCKHPD    X11, X11, X12
-	VADDSD       X12, X11, X11
+	VADDPD       X12, X11, X11
 	VMULSD       (R9), X0, X12
 	VMULSD       (R9), X1, X13
 	VFMADD231SD  X11, X2, X13
@@ -1913,7 +1913,7 @@ repeat122:
 	VEXTRACTF128 $0x01, Y12, X13
 	VADDPD       X13, X12, X12
 	VUNPCKHPD    X12, X12, X13
-	VADDSD       X13, X12, X12
+	VADDPD       X13, X12, X12
 	VMULSD       (R9), X0, X13
 	VMULSD       (R9), X1, X14
 	VFMADD231SD  X12, X2, X14
@@ -2010,7 +2010,7 @@ done129:
 	VEXTRACTF128 $0x01, Y3, X4
 	VADDPD       X4, X3, X3
 	VUNPCKHPD    X3, X3, X4
-	VADDSD       X4, X3, X3
+	VADDPD       X4, X3, X3
 	VMULSD       (R9), X0, X4
 	VMULSD       (R9), X1, X5
 	VFMADD231SD  X3, X2, X5
@@ -2066,4 +2066,188 @@ done133:
 	DECQ 32(SP)
 	JNZ  repeat124
 	VZEROUPPER
+	RET
+
+// func fillAVX2(dst *float64, v float64, n int)
+// Requires: AVX
+TEXT ·fillAVX2(SB), NOSPLIT, $0-24
+	VBROADCASTSD v+8(FP), Y0
+	MOVQ         dst+0(FP), AX
+	MOVQ         n+16(FP), CX
+	XORQ         DX, DX
+
+while134:
+	CMPQ    CX, $0x08
+	JL      done135
+	VMOVUPD Y0, (AX)(DX*8)
+	VMOVUPD Y0, 32(AX)(DX*8)
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JMP     while134
+
+done135:
+	VZEROUPPER
+	RET
+
+// func scaleAVX2(dst *float64, c float64, x *float64, n int)
+// Requires: AVX
+TEXT ·scaleAVX2(SB), NOSPLIT, $0-32
+	VBROADCASTSD c+8(FP), Y0
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+16(FP), CX
+	MOVQ         n+24(FP), DX
+	XORQ         BX, BX
+
+while136:
+	CMPQ    DX, $0x08
+	JL      done137
+	VMULPD  (CX)(BX*8), Y0, Y1
+	VMOVUPD Y1, (AX)(BX*8)
+	VMULPD  32(CX)(BX*8), Y0, Y1
+	VMOVUPD Y1, 32(AX)(BX*8)
+	ADDQ    $0x08, BX
+	SUBQ    $0x08, DX
+	JMP     while136
+
+done137:
+	VZEROUPPER
+	RET
+
+// func combineAVX2(dst *float64, a float64, x *float64, b float64, y *float64, n int)
+// Requires: AVX, FMA3
+TEXT ·combineAVX2(SB), NOSPLIT, $0-48
+	VBROADCASTSD a+8(FP), Y0
+	VBROADCASTSD b+24(FP), Y1
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+16(FP), CX
+	MOVQ         y+32(FP), DX
+	MOVQ         n+40(FP), BX
+	XORQ         SI, SI
+
+while138:
+	CMPQ        BX, $0x08
+	JL          done139
+	VMULPD      (DX)(SI*8), Y1, Y2
+	VFMADD231PD (CX)(SI*8), Y0, Y2
+	VMOVUPD     Y2, (AX)(SI*8)
+	VMULPD      32(DX)(SI*8), Y1, Y2
+	VFMADD231PD 32(CX)(SI*8), Y0, Y2
+	VMOVUPD     Y2, 32(AX)(SI*8)
+	ADDQ        $0x08, SI
+	SUBQ        $0x08, BX
+	JMP         while138
+
+done139:
+	VZEROUPPER
+	RET
+
+// func spoilageAVX2(x *float64, n int) float64
+// Requires: AVX, SSE2
+TEXT ·spoilageAVX2(SB), NOSPLIT, $0-24
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   x+0(FP), AX
+	MOVQ   n+8(FP), CX
+	XORQ   DX, DX
+
+while140:
+	CMPQ    CX, $0x08
+	JL      done141
+	VMOVUPD (AX)(DX*8), Y2
+	VSUBPD  Y2, Y2, Y2
+	VORPD   Y2, Y0, Y0
+	VMOVUPD 32(AX)(DX*8), Y2
+	VSUBPD  Y2, Y2, Y2
+	VORPD   Y2, Y1, Y1
+	ADDQ    $0x08, DX
+	SUBQ    $0x08, CX
+	JMP     while140
+
+done141:
+	VORPD        Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VORPD        X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VORPD        X1, X0, X0
+	VZEROUPPER
+	MOVSD        X0, ret+16(FP)
+	RET
+
+// func ratiosAVX2(x *float64, y *float64, n int) float64
+// Requires: AVX, FMA3, SSE2
+TEXT ·ratiosAVX2(SB), NOSPLIT, $0-32
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   x+0(FP), AX
+	MOVQ   y+8(FP), CX
+	MOVQ   n+16(FP), DX
+	XORQ   BX, BX
+
+while142:
+	CMPQ        DX, $0x08
+	JL          done143
+	VMOVUPD     (AX)(BX*8), Y2
+	VDIVPD      (CX)(BX*8), Y2, Y2
+	VFMADD231PD Y2, Y2, Y0
+	VMOVUPD     32(AX)(BX*8), Y2
+	VDIVPD      32(CX)(BX*8), Y2, Y2
+	VFMADD231PD Y2, Y2, Y1
+	ADDQ        $0x08, BX
+	SUBQ        $0x08, DX
+	JMP         while142
+
+done143:
+	VADDPD       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X0
+	VUNPCKHPD    X0, X0, X1
+	VADDPD       X1, X0, X0
+	VZEROUPPER
+	MOVSD        X0, ret+24(FP)
+	RET
+
+DATA magnitude<>+0(SB)/8, $0x7fffffffffffffff
+GLOBL magnitude<>(SB), RODATA|NOPTR, $8
+
+// func weighAVX2(dst *float64, abs *float64, rel float64, x *float64, y *float64, n int) float64
+// Requires: AVX, FMA3, SSE2
+TEXT ·weighAVX2(SB), NOSPLIT, $0-56
+	VBROADCASTSD rel+16(FP), Y0
+	VBROADCASTSD magnitude<>+0(SB), Y1
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         abs+8(FP), CX
+	MOVQ         x+24(FP), DX
+	MOVQ         y+32(FP), BX
+	MOVQ         n+40(FP), SI
+	XORQ         DI, DI
+
+while144:
+	CMPQ        SI, $0x08
+	JL          done145
+	VANDPD      (DX)(DI*8), Y1, Y4
+	VANDPD      (BX)(DI*8), Y1, Y5
+	VMAXPD      Y5, Y4, Y4
+	VFMADD213PD (CX)(DI*8), Y0, Y4
+	VMOVUPD     Y4, (AX)(DI*8)
+	VMAXPD      Y4, Y2, Y2
+	VANDPD      32(DX)(DI*8), Y1, Y4
+	VANDPD      32(BX)(DI*8), Y1, Y5
+	VMAXPD      Y5, Y4, Y4
+	VFMADD213PD 32(CX)(DI*8), Y0, Y4
+	VMOVUPD     Y4, 32(AX)(DI*8)
+	VMAXPD      Y4, Y3, Y3
+	ADDQ        $0x08, DI
+	SUBQ        $0x08, SI
+	JMP         while144
+
+done145:
+	VMAXPD       Y3, Y2, Y2
+	VEXTRACTF128 $0x01, Y2, X0
+	VMAXPD       X0, X2, X2
+	VUNPCKHPD    X2, X2, X0
+	VMAXPD       X0, X2, X2
+	VZEROUPPER
+	MOVSD        X2, ret+48(FP)
 	RET

@@ -9,3 +9,15 @@ func absorb(l, v *Matrix, coefficients []float64) { absorbPlain(l, v, coefficien
 func rotate(x, y, v *Matrix, coefficients []float64, undo bool) {
 	rotatePlain(x, y, v, coefficients, undo)
 }
+
+func vectorized(int) int { return 0 }
+
+// With nothing vectorized, these are never called.
+var (
+	fillAVX2     func(*float64, float64, int)
+	scaleAVX2    func(*float64, float64, *float64, int)
+	combineAVX2  func(*float64, float64, *float64, float64, *float64, int)
+	spoilageAVX2 func(*float64, int) float64
+	ratiosAVX2   func(*float64, *float64, int) float64
+	weighAVX2    func(*float64, *float64, float64, *float64, *float64, int) float64
+)

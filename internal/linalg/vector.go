@@ -9,6 +9,18 @@ import (
 // Epsilon is the distance from 1 to the next float64.
 const Epsilon = 0x1p-52
 
+// The functions on vectors give the whole groups of eight entries to the
+// assembly, where there is any. Their own loops do the rest, and are the definition.
+
+// Larger is max for operands that are not NaN. The built-in spends most of its
+// time on NaN and signed zeros, which shows in loops over components.
+func Larger(a, b float64) float64 {
+	if a > b {
+		return a
+	}
+	return b
+}
+
 // Norm returns the Euclidean norm of x. It pays for the guard against
 // overflow and underflow only when the plain sum of squares needs it.
 func Norm(x []float64) float64 {
@@ -27,49 +39,66 @@ func RMS(x []float64) float64 { return Norm(x) / math.Sqrt(float64(len(x))) }
 
 // FirstNonFinite returns the index of the first NaN or infinity in x, or -1.
 func FirstNonFinite(x []float64) int {
-	for i, v := range x {
-		if !(math.Abs(v) <= math.MaxFloat64) {
+	i := vectorized(len(x))
+	if i > 0 && spoilageAVX2(&x[0], i) != 0 {
+		i = 0
+	}
+	for ; i < len(x); i++ {
+		if x[i]*0 != 0 {
 			return i
 		}
 	}
 	return -1
 }
 
-// Larger is max for operands that are not NaN. The built-in spends most of its
-// time on NaN and signed zeros, which shows in loops over components.
-func Larger(a, b float64) float64 {
-	if a > b {
-		return a
+// Fill assigns v to every entry of dst.
+func Fill(dst []float64, v float64) {
+	i := vectorized(len(dst))
+	if i > 0 {
+		fillAVX2(&dst[0], v, i)
 	}
-	return b
+	for ; i < len(dst); i++ {
+		dst[i] = v
+	}
 }
 
 // ScaleTo writes c·x to dst, which may be x.
 func ScaleTo(dst []float64, c float64, x []float64) {
-	if len(dst) >= long {
-		floats.ScaleTo(dst, c, x[:len(dst)])
-		return
+	x = x[:len(dst)]
+	i := vectorized(len(dst))
+	if i > 0 {
+		scaleAVX2(&dst[0], c, &x[0], i)
 	}
-	for i, v := range x[:len(dst)] {
-		dst[i] = c * v
+	for ; i < len(dst); i++ {
+		dst[i] = c * x[i]
 	}
 }
 
-// long is the length from which a call to gonum's vector code pays.
-const long = 16
+// ScaleAndAdd writes c·x + y to dst, which may be x or y.
+func ScaleAndAdd(dst []float64, c float64, x, y []float64) { combine(dst, c, x, 1, y) }
 
-// ScaleAndSubtract writes c·x - y to dst.
-func ScaleAndSubtract(dst []float64, c float64, x, y []float64) {
+// ScaleAndSubtract writes c·x - y to dst, which may be x or y.
+func ScaleAndSubtract(dst []float64, c float64, x, y []float64) { combine(dst, c, x, -1, y) }
+
+func combine(dst []float64, a float64, x []float64, b float64, y []float64) {
 	x, y = x[:len(dst)], y[:len(dst)]
-	for i := range dst {
-		dst[i] = c*x[i] - y[i]
+	i := vectorized(len(dst))
+	if i > 0 {
+		combineAVX2(&dst[0], a, &x[0], b, &y[0], i)
+	}
+	for ; i < len(dst); i++ {
+		dst[i] = a*x[i] + b*y[i]
 	}
 }
 
 // Weigh writes abs + rel·max(|x|, |y|) to dst, and returns the largest entry.
 func Weigh(dst, abs []float64, rel float64, x, y []float64) (largest float64) {
 	abs, x, y = abs[:len(dst)], x[:len(dst)], y[:len(dst)]
-	for i := range dst {
+	i := vectorized(len(dst))
+	if i > 0 {
+		largest = weighAVX2(&dst[0], &abs[0], rel, &x[0], &y[0], i)
+	}
+	for ; i < len(dst); i++ {
 		dst[i] = abs[i] + rel*Larger(math.Abs(x[i]), math.Abs(y[i]))
 		largest = Larger(largest, dst[i])
 	}
@@ -78,36 +107,14 @@ func Weigh(dst, abs []float64, rel float64, x, y []float64) (largest float64) {
 
 // SumOfSquaredRatios returns Σ (x_i/y_i)².
 func SumOfSquaredRatios(x, y []float64) (sum float64) {
-	for i, v := range y[:len(x)] {
-		ratio := x[i] / v
+	y = y[:len(x)]
+	i := vectorized(len(x))
+	if i > 0 {
+		sum = ratiosAVX2(&x[0], &y[0], i)
+	}
+	for ; i < len(x); i++ {
+		ratio := x[i] / y[i]
 		sum += ratio * ratio
 	}
 	return sum
-}
-
-// CopyFinite fills dst from src, and returns FirstNonFinite of it.
-func CopyFinite(dst, src []float64) int {
-	if len(dst) >= long {
-		copy(dst, src)
-	} else {
-		for i, v := range src[:len(dst)] {
-			dst[i] = v
-		}
-	}
-	return FirstNonFinite(dst)
-}
-
-// Fill assigns v to every entry of dst.
-func Fill(dst []float64, v float64) {
-	for i := range dst {
-		dst[i] = v
-	}
-}
-
-// ScaleAndAdd writes c·x + y to dst.
-func ScaleAndAdd(dst []float64, c float64, x, y []float64) {
-	x, y = x[:len(dst)], y[:len(dst)]
-	for i := range dst {
-		dst[i] = c*x[i] + y[i]
-	}
 }

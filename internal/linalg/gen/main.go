@@ -1,4 +1,4 @@
-// Gen writes the AVX2 twins of the kernels in ../plain.go.
+// Gen writes the AVX2 twins of the kernels in ../plain.go and ../vector.go.
 package main
 
 import (
@@ -14,6 +14,7 @@ func main() {
 	mul()
 	absorb()
 	rotate()
+	vectors()
 	Generate()
 }
 

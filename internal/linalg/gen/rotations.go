@@ -18,8 +18,8 @@ type direction struct {
 }
 
 // byWidth emits body for each length of direction that fits in registers, and
-// once more for all longer ones. The load that body gets fetches a direction.
-func byWidth(body func(load func(row Register) direction)) {
+// once more for all longer ones. The fetch that body gets loads a direction.
+func byWidth(body func(fetch func(row Register) direction)) {
 	count := field("v", cols)
 	ADDQ(U8(3), count)
 	SHRQ(U8(2), count)
@@ -88,12 +88,7 @@ func (d direction) dot(row Register) Register {
 	for _, sum := range sums[1:] {
 		VADDPD(sum, sums[0], sums[0])
 	}
-	total, half := sums[0].AsX(), XMM()
-	VEXTRACTF128(U8(1), sums[0], half)
-	VADDPD(half, total, total)
-	VUNPCKHPD(total, total, half)
-	VADDSD(half, total, total)
-	return total
+	return reduce(VADDPD, sums[0])
 }
 
 // rowSet walks down a column of x and the rows of y.
@@ -111,8 +106,7 @@ func (d direction) turn(r rowSet, cosine, inverse, kappa Register) {
 		VMOVSD(turned, Mem{Base: x})
 		VBROADCASTSD(shift.AsX(), shift)
 		d.each(y, func(_ int, v Register, other Mem) {
-			entries := YMM()
-			VMOVUPD(other, entries)
+			entries := load(other)
 			VFNMADD231PD(v, shift, entries)
 			VMOVUPD(entries, other)
 		})
@@ -126,9 +120,9 @@ func absorb() {
 	TEXT("absorbAVX2", NOSPLIT, "func(l, v *struct{}, coefficients *float64, n int)")
 	r := rowSet{field("l", data), field("v", data), byteStride("l"), byteStride("v"), field("v", rows)}
 	coefficients, n := Load(Param("coefficients"), GP64()), spill(Load(Param("n"), GP64()))
-	byWidth(func(load func(Register) direction) {
+	byWidth(func(fetch func(Register) direction) {
 		repeat(n, func() {
-			d := load(clone(r.y))
+			d := fetch(clone(r.y))
 			square, alpha, beta := d.dot(d.row), XMM(), XMM()
 			VMOVSD(Mem{Base: r.x}, alpha)
 			VFMADD231SD(alpha, alpha, square)
@@ -188,7 +182,7 @@ func rotate() {
 	SHLQ(U8(63), undo)
 	signBit, remaining := spill(undo), spill(n)
 
-	byWidth(func(load func(Register) direction) {
+	byWidth(func(fetch func(Register) direction) {
 		repeat(remaining, func() {
 			cosine, inverse, kappa, sign := XMM(), XMM(), XMM(), XMM()
 			for i, c := range []Register{cosine, inverse, kappa} {
@@ -196,7 +190,7 @@ func rotate() {
 			}
 			VMOVSD(signBit, sign)
 			VXORPD(sign, inverse, inverse)
-			load(v).turn(r, cosine, inverse, kappa)
+			fetch(v).turn(r, cosine, inverse, kappa)
 			for i, cursor := range cursors {
 				ADDQ(steps[i], cursor)
 			}
