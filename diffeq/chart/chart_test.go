@@ -1,0 +1,122 @@
+package chart_test
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"image/png"
+	"log"
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/plot"
+
+	"github.com/probode/probode/diffeq"
+	"github.com/probode/probode/diffeq/chart"
+	"github.com/probode/probode/diffeq/problems"
+)
+
+func ExamplePlot() {
+	sol, err := diffeq.Solve(context.Background(), problems.Logistic().IVP, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	p, err := chart.Plot(
+		chart.Axes{Title: "Logistic growth"},
+		chart.Band{Of: sol, Names: []string{"population"}, Magnify: chart.Visible},
+		chart.Dots{X: []float64{0.5, 1, 2}, Y: []float64{0.3, 0.7, 0.96}, Name: "census"},
+	)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(p.Title.Text, "from", p.X.Min, "to", p.X.Max) // chart.Write("growth.png", p) would save it
+	// Output: Logistic growth from 0 to 3
+}
+
+func solve(t *testing.T, p problems.IVP, s *diffeq.Settings) *diffeq.Solution {
+	sol, err := diffeq.Solve(t.Context(), p.IVP, s)
+	require.NoError(t, err)
+	return sol
+}
+
+// Set CHART_DIR to keep the picture and look at it.
+func TestEveryLayerIsDrawn(t *testing.T) {
+	if testing.Short() {
+		t.Skip("rasterising is slow under the race detector")
+	}
+	sol := solve(t, problems.LotkaVolterra(), &diffeq.Settings{RelTol: 1e-3})
+	var plots []*plot.Plot
+	for _, layer := range []chart.Layer{
+		chart.Band{Of: sol, Magnify: chart.Visible}, chart.StdDev{Of: sol}, chart.Samples{Of: sol, Magnify: chart.Visible, Count: 5},
+		chart.Phase{Of: sol}, chart.Field{Of: solve(t, problems.Lorenz96(20), nil)},
+	} {
+		p, err := chart.Plot(layer)
+		require.NoError(t, err)
+		plots = append(plots, p)
+	}
+	name := filepath.Join(cmp.Or(os.Getenv("CHART_DIR"), t.TempDir()), "layers.png")
+	require.NoError(t, chart.Write(name, plots...))
+
+	file, err := os.Open(name)
+	require.NoError(t, err)
+	defer file.Close()
+	picture, err := png.Decode(file)
+	require.NoError(t, err)
+	coloured, size := make([]int, len(plots)), picture.Bounds().Size()
+	for y := range size.Y {
+		for x := range size.X {
+			if r, _, b, _ := picture.At(x, y).RGBA(); r != b {
+				coloured[y*len(plots)/size.Y]++
+			}
+		}
+	}
+	for i, count := range coloured {
+		require.Greater(t, count, 1000, "plot %d", i)
+	}
+}
+
+func TestBandIsTwoMagnifiedStandardDeviations(t *testing.T) {
+	sol := solve(t, problems.Logistic(), &diffeq.Settings{SaveAt: []float64{1, 2}})
+	file := filepath.Join(t.TempDir(), "band.svg")
+	p, err := chart.Save(file, chart.Band{Of: sol, Magnify: 1e5, Names: []string{"<b>&$x^2$"}})
+	require.NoError(t, err)
+	first, err := sol.At(1)
+	require.NoError(t, err)
+	require.InDelta(t, first.Mean[0]-2e5*first.StdDev[0], p.Y.Min, 1e-12)
+
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	require.Contains(t, string(text), "magnified 100000 times")
+	require.Contains(t, string(text), "&lt;b&gt;&amp;$x^2$")
+}
+
+func TestAwkwardValuesLeaveGaps(t *testing.T) {
+	x := []float64{1, 2, 3, 4}
+	for _, y := range [][]float64{{0, 0, 0, 0}, {5, 5, 5, 5}, {1e20, 1e20, 1e20, 1e20}, {-1, math.NaN(), 3, math.Inf(1)}, {1e-320, 1, 1e308, -1e308}} {
+		for _, logarithmic := range []bool{false, true} {
+			p, err := chart.Save(filepath.Join(t.TempDir(), "gaps.svg"), chart.Line{X: x, Y: y, Name: "a"}, chart.Dots{X: x, Y: y}, chart.Axes{LogY: logarithmic})
+			require.NoError(t, err)
+			require.Less(t, p.Y.Min, p.Y.Max, "%v", y)
+		}
+	}
+}
+
+func TestBadInputIsRefused(t *testing.T) {
+	sol, dir := solve(t, problems.Logistic(), nil), t.TempDir()
+	for _, layers := range [][]chart.Layer{
+		{nil}, {chart.Band{}}, {chart.Samples{}}, {chart.Phase{Of: sol}}, {chart.Band{Of: sol, Magnify: math.NaN()}},
+		{chart.StdDev{Of: sol, Components: []int{-1}}}, {chart.Line{X: []float64{1}}}, {chart.Dots{Y: []float64{1}}},
+		{chart.Field{Of: sol, X: []float64{1, 2}}}, {chart.Field{Of: sol}, chart.Axes{LogX: true}},
+	} {
+		_, err := chart.Save(filepath.Join(dir, "bad.png"), layers...)
+		require.ErrorIs(t, err, diffeq.ErrInvalid, "%#v", layers)
+	}
+	_, err := chart.Save(filepath.Join(dir, "bad.txt"), chart.Band{Of: sol})
+	require.ErrorIs(t, err, diffeq.ErrInvalid)
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	require.Empty(t, left)
+}
