@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/driver"
 	"github.com/probode/probode/internal/fault"
@@ -27,7 +29,7 @@ const (
 // configure checks a problem and its settings, and fills in every default but
 // the order and the linearisation, which may change in the course of a solve.
 func (s *Settings) configure(c *driver.Config, p Problem) error {
-	if p == nil {
+	if p == nil || nilPointer(p) {
 		return fault.Invalid("the problem is nil")
 	}
 	c.Inference = cmp.Or[filter.Inference](s.Inference, smoother.EKS{})
@@ -69,13 +71,15 @@ func (s *Settings) checkRanges(*driver.Config) error {
 }
 
 func (s *Settings) checkPrior(c *driver.Config) error {
+	switch s.Prior.(type) {
+	case *prior.IWP, *prior.IOUP, *prior.Matern:
+		return fault.Invalid("the Prior is a %T: give it by value", s.Prior)
+	}
 	p := s.prior(1, c)
 	if order := p.Derivatives(); order < 1 || order > prior.MaxOrder {
 		return fault.Invalid("the Order of the Prior is %d: it must be from 1 to %d", order, prior.MaxOrder)
 	}
 	switch p := p.(type) {
-	case *prior.IWP, *prior.IOUP, *prior.Matern:
-		return fault.Invalid("the Prior is a %T: give it by value", p)
 	case prior.IOUP:
 		return checkSquare("the Rate of the Prior", p.Rate, c.Equation.Dim())
 	case prior.Matern:
@@ -115,6 +119,9 @@ func (s *Settings) setTolerance(c *driver.Config) error {
 		Rel: max(cmp.Or(s.RelTol, rel), tightestRelTol),
 		Abs: slices.Repeat([]float64{cmp.Or(s.AbsTol, abs)}, len(c.Y0)),
 	}
+	if s.AbsTol == 0 {
+		tightenForSmall(c.Tolerance.Abs, c.Y0)
+	}
 	if s.AbsTols != nil && len(s.AbsTols) != len(c.Y0) {
 		return fault.Invalid("AbsTols has %d values for %d components", len(s.AbsTols), len(c.Y0))
 	}
@@ -125,6 +132,24 @@ func (s *Settings) setTolerance(c *driver.Config) error {
 		c.Tolerance.Abs[i] = max(tolerance, tightestAbsTol)
 	}
 	return nil
+}
+
+// tightenForSmall lowers the default absolute tolerances where the start is so
+// small that they would swallow it: in a problem with small units, or in the seed
+// of an instability. Among many components a tiny one is more likely the tail of
+// a profile, so there the largest speaks for all.
+func tightenForSmall(abs, y0 []float64) {
+	const ordinary = defaultAbsTol / defaultRelTol
+	largest := floats.Norm(y0, math.Inf(1))
+	for i, y := range y0 {
+		size := math.Abs(y)
+		if len(y0) > mostDense || size < 1e-15*largest {
+			size = largest
+		}
+		if size > 0 && size < ordinary {
+			abs[i] = max(abs[i]*(size/ordinary), tightestAbsTol)
+		}
+	}
 }
 
 func (s *Settings) setGrid(c *driver.Config) error {

@@ -23,7 +23,7 @@ const (
 	sharedCost = 10
 
 	// The highest order at which SharedEK1 is stable.
-	sharedOrder = 5
+	sharedOrder = 4
 )
 
 // newMarch makes the choices that the settings leave open, for one pass over the

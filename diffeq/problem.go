@@ -185,12 +185,18 @@ func checkVector(name string, x []float64, length int) error {
 	return nil
 }
 
+// nilPointer reports whether an interface holds one, on which any method would panic.
+func nilPointer[T any](x T) bool {
+	value := reflect.ValueOf(x)
+	return value.Kind() == reflect.Pointer && value.IsNil()
+}
+
 // checkSquare accepts a nil matrix.
 func checkSquare(name string, m mat.Matrix, side int) error {
 	if m == nil {
 		return nil
 	}
-	if value := reflect.ValueOf(m); value.Kind() == reflect.Pointer && value.IsNil() {
+	if nilPointer(m) {
 		return fault.Invalid("%s is a nil pointer", name)
 	}
 	if rows, cols := m.Dims(); rows != side || cols != side {

@@ -66,10 +66,3 @@ func TestTextbookPosteriors(t *testing.T) {
 		})
 	}
 }
-
-func solve(t *testing.T, p diffeq.Problem, s *diffeq.Settings) *diffeq.Solution {
-	t.Helper()
-	solution, err := diffeq.Solve(t.Context(), p, s)
-	require.NoError(t, err)
-	return solution
-}

@@ -81,9 +81,9 @@ func (f *Filter) Accept(next, prev *State) error {
 // Commit takes note of an accepted step that is not to be done over.
 func (f *Filter) Commit(s *State) {
 	f.calibration.record(s)
-	if m := &f.measurement; m.solver != nil {
+	if shared := f.measurement.shared; shared != nil {
 		factor := s.Factor(0)
-		m.gamma = factor.At(0, 0) / factor.At(1, 0)
+		shared.gamma = factor.At(0, 0) / factor.At(1, 0)
 	}
 }
 
@@ -127,7 +127,10 @@ func (f *Filter) followJacobian(next, prev *State) error {
 // Resume makes f, a new filter of the same model, go on where another is.
 func (f *Filter) Resume(other *Filter) {
 	f.calibration.diffusionMemory = other.calibration.diffusionMemory
-	f.measurement.gamma = other.measurement.gamma
+	if shared := f.measurement.shared; shared != nil {
+		shared.gamma = other.measurement.shared.gamma
+		other.measurement.shared.solver.Discard() // so that both go on alike
+	}
 	f.calibration.norms = slices.Clone(other.calibration.norms)
 }
 

@@ -96,7 +96,7 @@ func (f *Filter) Jump(next, prev *State, y []float64, moved [][]float64) {
 // their disagreement.
 func (f *Filter) Restart(next, prev *State) error {
 	l, m := f.shape, &f.measurement
-	linear := m.h.Data != nil && m.solver == nil && !f.rosenbrock && !f.model.Equation.Implicit()
+	linear := m.h.Data != nil && m.shared == nil && !f.rosenbrock && !f.model.Equation.Implicit()
 	if linear {
 		if err := m.linearize(next); err != nil {
 			return err

@@ -8,7 +8,6 @@ import (
 
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/internal/linalg"
-	"github.com/probode/probode/internal/shifted"
 	"github.com/probode/probode/measure"
 	"github.com/probode/probode/prior"
 )
@@ -23,11 +22,10 @@ type measurement struct {
 	h        linalg.Matrix // a row for each component; without the identity of an explicit equation
 	noise    []float64     // the standard deviation of each row, in Units; nil for none
 
-	arguments, value, sizes []float64       // of the equation's function
-	first, moved            []float64       // IteratedEK0's first residual, and where that leads
-	rate                    mat.Matrix      // the Jacobian for EKL
-	solver                  *shifted.Solver // SharedEK1's
-	gamma                   float64         // its last ratio of the gains of y and of h·y'
+	arguments, value, sizes []float64    // of the equation's function
+	first, moved            []float64    // IteratedEK0's first residual, and where that leads
+	rate                    mat.Matrix   // the Jacobian for EKL
+	shared                  *sharedSolve // SharedEK1's
 	stiffness               float64
 	view                    linalg.Matrix
 }
@@ -50,7 +48,7 @@ func (m *measurement) init(model *Model, s *shape) {
 		m.view = linalg.View(m.h.Data, s.Block, cols)
 	}
 	if m.Linearization == measure.SharedEK1 {
-		m.solver, m.gamma = shifted.New(m.Equation, nil), 1/float64(s.Order)
+		m.shared = newSharedSolve(m.Equation, s.Order)
 		m.h.Data[0] = stiffMode
 	}
 	if m.Noise != nil {
@@ -115,8 +113,8 @@ func (m *measurement) linearize(s *State) error {
 		ProbeSizes(m.sizes[k*d:][:d], s.data[k*d:], s.data[min(k+1, m.layout.Order)*d:], abs, scale)
 	}
 	at := measure.Point{T: s.T, Arguments: arguments, Value: m.value, Sizes: m.sizes}
-	if m.solver != nil {
-		return m.solveForShared(s, &at)
+	if m.shared != nil {
+		return m.shared.solve(m.residual, s, &at)
 	}
 	if err := m.Equation.Linearize(&jac, m.Linearization, m.rate, &at); err != nil {
 		return err
@@ -131,21 +129,6 @@ func (m *measurement) linearize(s *State) error {
 		}
 	}
 	return nil
-}
-
-// stiffMode is the -h·λ of the mode whose covariance SharedEK1 keeps. With any
-// value from here up its steps are stable on the whole negative real axis.
-const stiffMode = 1000
-
-// solveForShared finds the correction δ of y that zeroes the linearised
-// residual, given that the update will move h·y' by δ/γ. It leaves the residual
-// with which the shared H makes that correction.
-func (m *measurement) solveForShared(s *State, at *measure.Point) error {
-	if err := m.solver.Linearize(at); err != nil {
-		return err
-	}
-	linalg.ScaleTo(m.residual, 1+m.gamma*stiffMode, m.residual)
-	return m.solver.Solve(m.residual, m.gamma*s.H)
 }
 
 // iterate measures the residual again where the update would put the mean.

@@ -32,7 +32,7 @@ const (
 	// SharedEK1 is for large stiff systems. It corrects the mean with the whole
 	// Jacobian, by a banded or a Krylov solve, but all components share one small
 	// covariance, that of a very stiff mode. Like the BDF methods that it
-	// resembles, it is stable only up to order 5.
+	// resembles, it is stable only up to order 4.
 	SharedEK1
 )
 

@@ -292,15 +292,17 @@ func (e *Estimator) rough() bool {
 	linalg.Mul(&e.edgeSlopes, &radau.edges, &in.e)
 	n := len(in.size)
 	slopes, arrived, recent, middle, last := e.edgeSlopes.Data[:n], in.slope0[:n], e.recent[:n], in.e.Row(2)[:n], in.e.Row(stages)[:n]
-	var mismatch, size float64
+	u, du := in.u.Row(stages - 1)[:n], in.du.Row(stages - 1)[:n]
+	var mismatch, size, magnitude float64
 	for i, scale := range in.size {
 		inverse := 1 / scale
 		mismatch += math.Abs(slopes[i]-in.h*arrived[i]) * inverse
 		size += (recent[i] + math.Abs(middle[i]) + math.Abs(last[i])) * inverse
+		magnitude += (math.Abs(u[i]) + math.Abs(du[i])) * inverse
 	}
 	// A sudden growth of the error is not taken on trust, and is worth parts
 	// that have not been saved up.
-	allowed := min(size, 4*e.usual+size/50)*in.fraction/2 + 10*linalg.Epsilon*float64(n)
+	allowed := min(size, 4*e.usual+size/50)*in.fraction/2 + 20*linalg.Epsilon*magnitude
 	affordable := e.spareParts > 0 || mismatch > e.usual && e.spareParts > -mostParts
 	if mismatch > allowed && e.slopeKnown && !e.noisy && affordable &&
 		in.fraction > e.shortest && math.Abs(in.h) > 1e3*filter.SmallestStep(in.times[0]) {

@@ -42,7 +42,7 @@ func (c *frozen) solve(in *interval) error {
 	}
 	linalg.Mul(&c.modes, &radau.toModes, &c.right)
 	for pair, eigenvalue := range radau.eigenvalues {
-		if err := c.solver.SolveComplex(c.modes.Data[2*pair*len(first):][:2*len(first)], complex(in.h, 0)/eigenvalue); err != nil {
+		if err := c.solver.SolveComplex(c.modes.Data[2*pair*len(first):][:2*len(first)], complex(in.h, 0)/eigenvalue, pair); err != nil {
 			return err
 		}
 	}

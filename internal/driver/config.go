@@ -72,7 +72,7 @@ func (c *Config) Before(a, b float64) bool {
 // CheckMemory refuses a solve that is known in advance not to fit.
 func (c *Config) CheckMemory() error {
 	l := c.Layout()
-	window, _ := windowSize(&l, c.Raw)
+	window, _ := c.windowSize(&l)
 	state, kept := 8*float64(l.Size()), c.Grid.Steps
 	if need := float64(window) * state; need > float64(c.MaxMemory) {
 		return fault.Invalid("%v at order %d needs %.3g bytes for %d components, over the limit MaxMemory of %.3g; the defaults need no dense covariance",

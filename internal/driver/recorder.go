@@ -36,17 +36,19 @@ type recorder struct {
 
 // windowSize returns how many states a window holds, and how many steps of
 // them stay behind when it is emptied.
-func windowSize(l *filter.Layout, raw bool) (states, lag int) {
-	if raw {
+func (c *Config) windowSize(l *filter.Layout) (states, lag int) {
+	if c.Raw {
 		return max(2, min(16, (1<<11)/l.Size())), 0
 	}
-	states = max(min(12, max(2, (1<<23)/l.Size())), min(256, (1<<19)/l.Size()))
+	// A window should fit the cache, but a short lag is worth more than that.
+	states = min(max(12, (1<<19)/l.Size()), 256, (1<<23)/l.Size(), int(c.MaxMemory/32)/l.Size())
+	states = max(states, 2)
 	return states, min(12, (states-1)/3)
 }
 
 func newRecorder(f *filter.Filter, c *Config, m *filter.Model) *recorder {
 	r := &recorder{filter: f, saveAt: c.SaveAt, keepAll: len(c.SaveAt) == 0 && !c.KeepNothing}
-	states, lag := windowSize(f.Layout(), c.Raw)
+	states, lag := c.windowSize(f.Layout())
 	r.window, r.lag = make([]filter.State, 0, states), lag
 	r.window = append(r.window, r.blank())
 	if !c.KeepNothing {

@@ -157,13 +157,10 @@ func (d *Differences) Times(dst, v []float64, at *Point) (err error) {
 	}
 	for _, retreat := range retreats {
 		step := retreat * relativeProbe / relative
-		for j, x := range at.Arguments {
-			d.probe[j] = x + step*v[j]
-		}
+		linalg.ScaleAndAdd(d.probe, step, v, at.Arguments)
 		if err = d.f(dst, at.T, d.probe); err == nil {
-			for i, value := range at.Value {
-				dst[i] = (dst[i] - value) / step
-			}
+			linalg.ScaleAndSubtract(dst, 1, dst, at.Value)
+			linalg.ScaleTo(dst, 1/step, dst)
 			break
 		}
 	}

@@ -8,6 +8,8 @@ type number interface{ float64 | complex128 }
 // the given bandwidth. Row i holds the columns from i-width to i+2·width, the
 // last third being room for what the pivoting fills in.
 type band[T number] struct {
+	gamma   T
+	uses    int
 	width   int
 	entries []T
 	pivots  []int
@@ -39,32 +41,31 @@ func (b *band[T]) reset(n, width int) {
 
 // factor leaves the multipliers below the diagonal, and on it the inverse pivots.
 func (b *band[T]) factor() {
-	n := len(b.pivots)
+	n, down := len(b.pivots), 3*b.width // from an entry to the one below it
 	for k := range n {
-		end, pivot, largest := min(k+b.width, n-1), k, 0.0
-		for i := k; i <= end; i++ {
+		here, below := b.row(k, k), min(b.width, n-1-k)
+		pivot, largest := 0, 0.0
+		for i := range below + 1 {
 			// A row is swapped only for a clear gain, which keeps the fill small.
-			if size := magnitude(b.row(i, k)[0]); size > 2*largest {
+			if size := magnitude(here[i*down]); size > 2*largest {
 				pivot, largest = i, size
 			}
 		}
-		b.pivots[k] = pivot
-		if pivot != k {
-			upper, lower := b.row(k, k), b.row(pivot, k)
-			for j := range max(b.last[k], b.last[pivot]) - k + 1 {
-				upper[j], lower[j] = lower[j], upper[j]
+		if b.pivots[k] = k + pivot; pivot > 0 {
+			for j := range max(b.last[k], b.last[k+pivot]) - k + 1 {
+				here[j], here[pivot*down+j] = here[pivot*down+j], here[j]
 			}
-			b.last[k], b.last[pivot] = b.last[pivot], b.last[k]
+			b.last[k], b.last[k+pivot] = b.last[k+pivot], b.last[k]
 		}
-		upper := b.row(k, k)[:b.last[k]-k+1]
+		upper := here[:b.last[k]-k+1]
 		upper[0] = inverse(upper[0])
-		for i := k + 1; i <= end; i++ {
-			lower := b.row(i, k)[:len(upper)]
+		for i := 1; i <= below; i++ {
+			lower := here[i*down:][:len(upper)]
 			if lower[0] == 0 {
 				continue
 			}
 			multiplier := lower[0] * upper[0]
-			lower[0], b.last[i] = multiplier, max(b.last[i], b.last[k])
+			lower[0], b.last[k+i] = multiplier, max(b.last[k+i], b.last[k])
 			for j := 1; j < len(upper); j++ {
 				lower[j] -= multiplier * upper[j]
 			}
@@ -82,18 +83,26 @@ func inverse[T number](x T) T {
 }
 
 func (b *band[T]) solve(x []T) {
-	n := len(x)
+	entries, down, diagonal := b.entries, 3*b.width, b.width
 	for k, pivot := range b.pivots {
-		x[k], x[pivot] = x[pivot], x[k]
-		for i := k + 1; i <= min(k+b.width, n-1); i++ {
-			x[i] -= b.row(i, k)[0] * x[k]
+		value := x[pivot]
+		if pivot != k {
+			x[k], x[pivot] = value, x[k]
 		}
+		rest, at := x[k+1:min(k+1+b.width, len(x))], diagonal
+		for i := range rest {
+			at += down
+			rest[i] -= entries[at] * value
+		}
+		diagonal += down + 1
 	}
-	for k := n - 1; k >= 0; k-- {
-		upper, sum := b.row(k, k)[:b.last[k]-k+1], x[k]
-		for j := len(upper) - 1; j > 0; j-- {
-			sum -= upper[j] * x[k+j]
+	for k := len(x) - 1; k >= 0; k-- {
+		diagonal -= down + 1
+		known := x[k : b.last[k]+1]
+		upper, sum := entries[diagonal:][:len(known)], known[0]
+		for j := len(known) - 1; j > 0; j-- {
+			sum -= upper[j] * known[j]
 		}
-		x[k] = sum * upper[0]
+		known[0] = sum * upper[0]
 	}
 }

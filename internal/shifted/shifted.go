@@ -28,7 +28,8 @@ type Solver struct {
 	jacobian linalg.Matrix
 	width    int
 	real     band[float64]
-	complex  band[complex128]
+	complex  [2]band[complex128]
+	current  bool // whether the Jacobian is that at the point
 	z        []complex128
 
 	// For the iteration.
@@ -58,24 +59,11 @@ func New(e *measure.Equation, rate mat.Matrix) *Solver {
 	return s
 }
 
-// Linearize takes the Jacobian at a point, whose slices must stay as they are
-// until the last solve with it.
+// Linearize moves to a point, whose slices must stay as they are until the last
+// solve there.
 func (s *Solver) Linearize(at *measure.Point) error {
-	s.at = *at
-	switch {
-	case s.known.Bandwidth > 0:
-		return s.equation.Differences().Band(s.jacobian.Data, s.jacobian.Stride, s.width, s.width, at)
-	case s.jacobian.Data != nil:
-		err := s.equation.Linearize(&s.jacobian, measure.EK1, nil, at)
-		s.width = 0
-		for i := range s.jacobian.Rows {
-			for j, v := range s.jacobian.Row(i) {
-				if v != 0 {
-					s.width = max(s.width, i-j, j-i)
-				}
-			}
-		}
-		return err
+	if s.at, s.current = *at, false; s.jacobian.Data != nil {
+		return nil // it is differenced only if a new factorisation needs it
 	}
 
 	// A Krylov vector mixes all components, so none may count as very small.
@@ -93,9 +81,38 @@ func (s *Solver) Linearize(at *measure.Point) error {
 	return s.equation.Linearize(&s.diagonal, measure.EKL, s.rate, at)
 }
 
-// factor sets b to the factorisation of I - γ·J.
-func factor[T number](b *band[T], s *Solver, gamma T, times func(T, float64) T) {
+// difference sets the Jacobian and its width.
+func (s *Solver) difference() error {
+	if s.known.Bandwidth > 0 {
+		return s.equation.Differences().Band(s.jacobian.Data, s.jacobian.Stride, s.width, s.width, &s.at)
+	}
+	err := s.equation.Linearize(&s.jacobian, measure.EK1, nil, &s.at)
+	s.width = 0
+	for i := range s.jacobian.Rows {
+		for j, v := range s.jacobian.Row(i) {
+			if v != 0 {
+				s.width = max(s.width, i-j, j-i)
+			}
+		}
+	}
+	return err
+}
+
+// A factorisation serves so many solves, while γ stays within the slack of its own.
+const mostUses, slack = 20, 0.08
+
+// refresh makes b a factorisation of I - γ·J, unless it is still near enough to one.
+func refresh[T number](b *band[T], s *Solver, gamma T, times func(T, float64) T) error {
+	if b.uses++; b.uses <= mostUses && magnitude(gamma-b.gamma) < slack*magnitude(gamma) {
+		return nil
+	}
+	if b.gamma = 0; !s.current {
+		if err := s.difference(); err != nil {
+			return err
+		}
+	}
 	n := s.jacobian.Rows
+	s.current, b.gamma, b.uses = true, gamma, 1
 	b.reset(n, s.width)
 	for i := range n {
 		first := max(0, i-s.width)
@@ -106,14 +123,23 @@ func factor[T number](b *band[T], s *Solver, gamma T, times func(T, float64) T) 
 		row[i-first]++
 	}
 	b.factor()
+	return nil
 }
 
-// Solve overwrites x with (I - γ·J)⁻¹·x.
+// Stale reports whether the last Solve used a factorisation from an earlier point.
+func (s *Solver) Stale() bool { return s.jacobian.Data != nil && !s.current }
+
+// Discard drops the factorisations.
+func (s *Solver) Discard() { s.real.gamma, s.complex[0].gamma, s.complex[1].gamma = 0, 0, 0 }
+
+// Solve overwrites x with about (I - γ·J)⁻¹·x.
 func (s *Solver) Solve(x []float64, gamma float64) error {
 	if s.jacobian.Data != nil {
-		factor(&s.real, s, gamma, func(a, b float64) float64 { return a * b })
-		s.real.solve(x)
-		return nil
+		err := refresh(&s.real, s, gamma, func(a, b float64) float64 { return a * b })
+		if err == nil {
+			s.real.solve(x)
+		}
+		return err
 	}
 	return s.krylov.solve(x, func(dst, v []float64) error {
 		err := s.equation.Differences().Times(dst, v, &s.at)
@@ -122,16 +148,20 @@ func (s *Solver) Solve(x []float64, gamma float64) error {
 	}, func(v []float64) { s.precondition(v, gamma) })
 }
 
-// SolveComplex is Solve for a complex γ. x holds the real parts, then the imaginary.
-func (s *Solver) SolveComplex(x []float64, gamma complex128) error {
+// SolveComplex is Solve for a complex γ. x holds the real parts, then the
+// imaginary. There is room for two factorisations, between which the last chooses.
+func (s *Solver) SolveComplex(x []float64, gamma complex128, which int) error {
 	n := len(x) / 2
 	if s.jacobian.Data != nil {
-		factor(&s.complex, s, gamma, func(a complex128, b float64) complex128 { return complex(real(a)*b, imag(a)*b) })
+		b := &s.complex[which]
+		if err := refresh(b, s, gamma, func(a complex128, b float64) complex128 { return complex(real(a)*b, imag(a)*b) }); err != nil {
+			return err
+		}
 		s.z = s.z[:0]
 		for i := range n {
 			s.z = append(s.z, complex(x[i], x[n+i]))
 		}
-		s.complex.solve(s.z)
+		b.solve(s.z)
 		for i, z := range s.z {
 			x[i], x[n+i] = real(z), imag(z)
 		}
