@@ -10,7 +10,8 @@ import (
 // leaves the choice to the solver.
 type Settings struct {
 	// Each step may err by AbsTol + RelTol·|y| in each component. The defaults
-	// are 1e-6 and 1e-9. A RelTol below 1e-14 is beyond float64, and acts as that.
+	// are 1e-6 and 1e-9. The default AbsTol shrinks in proportion for a start below
+	// 1e-3 in size. A RelTol below 1e-14 is beyond float64, and acts as that.
 	RelTol, AbsTol float64
 
 	// AbsTols gives AbsTol for each component, in its place. A zero entry leaves
@@ -53,8 +54,19 @@ type Settings struct {
 	// Operators are information besides the equation.
 	Operators []measure.Operator
 
-	// Inference is smoother.EKS{} by default.
+	// Inference is smoother.EKS{} by default. The iterated smoothers, smoother.IEKS
+	// and parallel.IEKS, keep every step whatever SaveAt says, linearise by EK1,
+	// and take neither events nor delays.
 	Inference filter.Inference
+
+	// Start is the path from which an iterated smoother sets out, in place of a
+	// sequential solve. It must cover the span, and have been made without SaveAt.
+	Start *Solution
+
+	// Workers is the number of goroutines that a solve may use, and that may call
+	// the problem's functions at once. Zero is one, and a negative number is all
+	// cores. The sequential inferences have no use for more than one.
+	Workers int
 
 	// Diffusion says how the prior's variance is found, and DiffusionScale
 	// multiplies the variance of filter.UnitDiffusion.
@@ -81,5 +93,5 @@ type Progress struct {
 type Stats struct {
 	Steps, Rejected int // of the grid that the solution is on
 	FuncEvals       int // every call of F, for whatever purpose
-	Iterations      int // passes over the span; more than one only for GlobalTol
+	Iterations      int // passes over the span: for GlobalTol, or the linearisations of an iterated smoother
 }

@@ -8,6 +8,8 @@ import (
 	"math"
 
 	"github.com/probode/probode/internal/driver"
+	"github.com/probode/probode/internal/fault"
+	"github.com/probode/probode/smoother"
 )
 
 // Solve returns the posterior over the solution of p. A nil s means the
@@ -48,6 +50,12 @@ type solver struct {
 
 // pass solves over the span once, beginning anew if the problem proves stiff.
 func (s *solver) pass(ctx context.Context) (*Solution, error) {
+	if inference, ok := s.config.Inference.(smoother.Iterated); ok {
+		return s.iterate(ctx, inference)
+	}
+	if s.settings.Start != nil {
+		return nil, fault.Invalid("Start is for an iterated smoother, and the Inference is not one")
+	}
 	s.earlier.Iterations++
 	s.config.Progress = s.settings.reporter(s.config, s.stats)
 	for {
@@ -67,6 +75,9 @@ func (s *solver) pass(ctx context.Context) (*Solution, error) {
 }
 
 func (s *solver) stats() Stats {
+	if s.march == nil {
+		return s.earlier
+	}
 	return Stats{s.march.Steps, s.march.Rejected, s.earlier.FuncEvals + s.march.Evaluations(), s.earlier.Iterations}
 }
 

@@ -1,7 +1,7 @@
 package filter
 
 // Inference says which information the posterior at each time rests on:
-// [EKF] or smoother.EKS.
+// [EKF], smoother.EKS, or one that is smoother.Iterated.
 type Inference interface {
 	// Smooths reports whether the posterior at a time is conditioned on the
 	// information from later times too.

@@ -1,7 +1,7 @@
 // Package smoother is the backward pass of an ODE filter: smoothing,
 // interpolation and sampling.
 //
-// Users of package diffeq need only [EKS] from here.
+// Users of package diffeq need only [EKS] and [IEKS] from here.
 //
 // The pass works on the sources ξ of package filter, not on the states. The
 // link between the sources of neighbouring states is part of an orthogonal

@@ -17,7 +17,15 @@ type Path struct {
 	pending []conditional
 	smooth  bool
 	walker  *walker
+
+	means []float64 // the smoothed Nordsieck vectors, if they are known already
 }
+
+// PathOf returns the path that smooths over consecutive states.
+func PathOf(states []filter.State) *Path { return &Path{states: states, smooth: true} }
+
+// States returns the states that were kept.
+func (p *Path) States() []filter.State { return p.states }
 
 // NewPath returns an empty path for the given inference.
 func NewPath(inference filter.Inference) *Path { return &Path{smooth: inference.Smooths()} }

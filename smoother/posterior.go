@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/probode/probode/filter"
+	"github.com/probode/probode/internal/linalg"
 )
 
 // Posterior is the Gaussian process that a finished path defines. The backward
@@ -74,12 +75,16 @@ func (p *Posterior) Settle(n int) Place {
 func (p *Posterior) smoothed(n int) bool { return p.path.smooth && n < p.path.Len()-1 }
 
 func (p *Posterior) smoothMeans() []float64 {
+	if p.path.means != nil {
+		return p.path.means
+	}
 	means := make([]float64, p.path.Len()*len(p.path.states[0].Mean()))
 	NewMeans(p.layout).smooth(means, p.path.states, p.path.gaps)
 	return means
 }
 
-func (p *Posterior) gridMean(n int) []float64 {
+// GridMean returns the Nordsieck vector of the n-th state, which must not be changed.
+func (p *Posterior) GridMean(n int) []float64 {
 	mean := p.path.states[n].Mean()
 	if p.smoothed(n) {
 		return p.means()[n*len(mean):][:len(mean)]
@@ -92,12 +97,22 @@ func (p *Posterior) gridMean(n int) []float64 {
 func (p *Posterior) Mean(dst []float64, k int, at Place) {
 	next, d := &p.path.states[at.State], p.layout.Dim()
 	if at.T == next.T {
-		copy(dst[:d], p.gridMean(at.State)[k*d:])
+		copy(dst[:d], p.GridMean(at.State)[k*d:])
 		filter.Unscale(dst[:d], k, next.H)
 		return
 	}
 	w := p.workspaces.Get().(*workspace)
-	w.Join(&w.span, &p.path.states[at.State-1], next, p.gridMean(at.State-1), p.gridMean(at.State))
+	w.Join(&w.span, &p.path.states[at.State-1], next, p.GridMean(at.State-1), p.GridMean(at.State))
 	w.At(dst, &w.span, k, at.T, !p.path.smooth)
 	p.workspaces.Put(w)
+}
+
+// Nordsieck writes as many entries as dst holds of the smoothed Nordsieck vector
+// for the step h.
+func (p *Posterior) Nordsieck(dst []float64, at Place, h float64) {
+	d := p.layout.Dim()
+	for k, scale := 0, 1.0; k*d < len(dst); k, scale = k+1, scale*h/float64(k+1) {
+		p.Mean(dst[k*d:], k, at)
+		linalg.ScaleTo(dst[k*d:][:d], scale, dst[k*d:])
+	}
 }
