@@ -43,7 +43,11 @@ func (s *Settings) configure(c *driver.Config, p Problem) error {
 			return err
 		}
 	}
-	c.MaxStep = cmp.Or(s.MaxStep, math.Abs(c.T1-c.T0)/10)
+	fewestSteps := 10.0
+	if c.Noise != nil { // which takes a step or two to reach the state
+		fewestSteps = 200
+	}
+	c.MaxStep = cmp.Or(s.MaxStep, math.Abs(c.T1-c.T0)/fewestSteps)
 	return nil
 }
 

@@ -35,7 +35,7 @@ func endError(p problems.IVP, got diffeq.Point) (worst float64) {
 func TestToleranceAloneReachesTheEndValue(t *testing.T) {
 	for _, p := range []problems.IVP{
 		problems.LotkaVolterra(), problems.FitzHughNagumo(), problems.VanDerPol(1e5), problems.Robertson(),
-		problems.Oregonator(), problems.HIRES(), problems.Pleiades(), problems.FisherKPP(),
+		problems.Oregonator(), problems.HIRES(), problems.Pleiades(), problems.FisherKPP().IVP,
 	} {
 		t.Run(p.Name, func(t *testing.T) {
 			previous := math.Inf(1)

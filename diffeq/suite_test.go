@@ -68,7 +68,7 @@ func heldOutTrials() []*trial {
 		{IVP: problems.HenonHeiles()},
 		{IVP: named("lorenz96", problems.Lorenz96(10), 8)},
 		{IVP: problems.Oregonator(), stiff: true},
-		{IVP: problems.FisherKPP(), stiff: true},
+		{IVP: problems.FisherKPP().IVP, stiff: true},
 		{IVP: named("vdp30", problems.VanDerPol(30), 10), stiff: true},
 		{IVP: custom("duffing", 80, []float64{1, 0}, func(dy []float64, t float64, y []float64) {
 			dy[0], dy[1] = y[1], y[0]-y[0]*y[0]*y[0]-0.3*y[1]+0.5*math.Cos(1.2*t)

@@ -55,9 +55,11 @@ func (c *calibration) scaled() bool { return c.Diffusion == AutoDiffusion && !c.
 func (c *calibration) estimate(next, prev *State, m *measurement, steps []transition) float64 {
 	d, rel := len(c.whitened), c.Tolerance.Rel
 	widest := linalg.Weigh(c.weights[:d], c.Tolerance.Abs, rel, prev.data, next.data)
-	for i := d; i < len(c.weights); i++ {
-		h := math.Abs(next.H)
-		c.weights[i] = h*c.Tolerance.Abs[i] + rel*linalg.Larger(math.Abs(prev.data[i]/prev.H)*h, math.Abs(next.data[i]))
+	tightest := c.weights[len(c.weights)-d:] // the velocities', in an equation of second order
+	if h := math.Abs(next.H); len(c.weights) > d {
+		linalg.ScaleTo(c.whitened, h, c.Tolerance.Abs[d:])
+		linalg.ScaleTo(tightest, h/prev.H, prev.data[d:])
+		widest = linalg.Weigh(tightest, c.whitened, rel, tightest, next.data[d:])
 	}
 	for i := range c.shares {
 		switch {
@@ -66,7 +68,7 @@ func (c *calibration) estimate(next, prev *State, m *measurement, steps []transi
 		case c.layout.Copies > 1 || c.layout.Coupled:
 			c.shares[i] = widest
 		default:
-			c.shares[i] = c.weights[i]
+			c.shares[i] = tightest[i]
 		}
 	}
 
@@ -111,7 +113,7 @@ func (c *calibration) estimateScalars(m *measurement, steps []transition) (squar
 			}
 			weighted := linalg.SumOfSquaredRatios(residual, c.weights[k*d+group*copies:])
 			square += gain * gain * weighted
-			if k == 0 {
+			if k == p-1 {
 				levels += weighted * inverse
 			}
 		}

@@ -96,7 +96,7 @@ func (f *Filter) Jump(next, prev *State, y []float64, moved [][]float64) {
 // their disagreement.
 func (f *Filter) Restart(next, prev *State) error {
 	l, m := f.shape, &f.measurement
-	linear := m.h.Data != nil && m.shared == nil && !f.rosenbrock && !f.model.Equation.Implicit()
+	linear := m.h.Data != nil && m.shared == nil && m.noise == nil && !f.rosenbrock && !f.model.Equation.Implicit()
 	if linear {
 		if err := m.linearize(next); err != nil {
 			return err
@@ -104,8 +104,10 @@ func (f *Filter) Restart(next, prev *State) error {
 	}
 	b, p := l.Block, l.Degree
 	f.carry(next, prev, func(group int, rows *linalg.Matrix) {
-		velocities := rows.Data[b*rows.Stride : p*b*rows.Stride]
-		linalg.ScaleTo(velocities, next.H/prev.H, velocities)
+		for k := 1; k <= l.Order; k++ {
+			higher := rows.Data[k*b*rows.Stride:]
+			linalg.ScaleTo(higher, next.H/prev.H, higher)
+		}
 		slope := &f.covariance.slope
 		for k := 0; linear && k+p <= l.Order; k++ {
 			// y^(k+p) = Σ J_j·y^(k+j), in Nordsieck's scaling.
@@ -126,6 +128,7 @@ func (f *Filter) Restart(next, prev *State) error {
 
 // carry links next to prev by an instant that observes nothing. For each group,
 // change is given a factor that has prev's rows for the state and zeros below.
+// Noise in the equation goes on regardless, so with that it has all prev's rows.
 func (f *Filter) carry(next, prev *State, change func(group int, rows *linalg.Matrix)) {
 	next.Unit, next.Restarted, next.Inner = prev.Unit, true, false
 	c := &f.covariance
@@ -135,6 +138,9 @@ func (f *Filter) carry(next, prev *State, change func(group int, rows *linalg.Ma
 		clear(next.Innovation(group))
 		clear(c.carried.Data)
 		from := prev.Filtered(group, 0, c.Degree*c.Block)
+		if f.model.Noise != nil {
+			from.Rows = c.Rows()
+		}
 		for i := range from.Rows {
 			copy(c.carried.Row(i), from.Row(i))
 		}

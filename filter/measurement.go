@@ -3,6 +3,7 @@ package filter
 import (
 	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -112,6 +113,10 @@ func (m *measurement) linearize(s *State) error {
 		abs := m.Tolerance.Abs[min(k, m.layout.Degree-1)*d:]
 		ProbeSizes(m.sizes[k*d:][:d], s.data[k*d:], s.data[min(k+1, m.layout.Order)*d:], abs, scale)
 	}
+	if m.Equation.Implicit() {
+		RaiseProbes(m.sizes[:d], m.Tolerance.Abs)
+		linalg.ScaleTo(m.sizes[d:], 1/math.Abs(s.H), m.sizes)
+	}
 	at := measure.Point{T: s.T, Arguments: arguments, Value: m.value, Sizes: m.sizes}
 	if m.shared != nil {
 		return m.shared.solve(m.residual, s, &at)
@@ -165,5 +170,16 @@ func (m *measurement) iterate(s *State, c *covariance, weights []float64) error 
 func ProbeSizes(dst, value, change, abs []float64, multiple float64) {
 	for i := range dst {
 		dst[i] = linalg.Larger(multiple*(math.Abs(value[i])+math.Abs(change[i])), abs[i])
+	}
+}
+
+// RaiseProbes enlarges the sizes for an implicit equation. An algebraic equation
+// may add a tiny component to large ones, which would swallow its probe and
+// leave the Jacobian singular.
+func RaiseProbes(sizes, abs []float64) {
+	const probe, visible = 0x1p-26, 1e-11
+	largest := slices.Max(sizes)
+	for i, size := range sizes {
+		sizes[i] = max(size, min(abs[i], visible*largest)/probe)
 	}
 }

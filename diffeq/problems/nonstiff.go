@@ -84,6 +84,12 @@ func Pleiades() IVP {
 	}
 }
 
+// PleiadesSecondOrder is Pleiades as fourteen equations of second order.
+func PleiadesSecondOrder() diffeq.SecondOrderIVP {
+	p := Pleiades()
+	return diffeq.SecondOrderIVP{Y0: p.Y0[:14], DY0: p.Y0[14:], T1: p.T1, F: func(ddy []float64, _ float64, y, _ []float64) { gravity(ddy, y) }}
+}
+
 // gravity writes the accelerations of bodies of masses 1, 2, ... in a plane.
 func gravity(acceleration, position []float64) {
 	n := len(position) / 2
@@ -142,6 +148,11 @@ func Kepler(eccentricity float64) IVP {
 			dy[0], dy[1], dy[2], dy[3] = y[2], y[3], pull*y[0], pull*y[1]
 		},
 	}}
+}
+
+// HenonHeilesEnergy is what HenonHeiles conserves.
+func HenonHeilesEnergy(y []float64) float64 {
+	return (y[0]*y[0]+y[1]*y[1]+y[2]*y[2]+y[3]*y[3])/2 + y[0]*y[0]*y[1] - y[1]*y[1]*y[1]/3
 }
 
 // HenonHeiles is a star in a galaxy's potential. The state is the position,

@@ -2,7 +2,6 @@ package problems
 
 import (
 	"math"
-	"slices"
 
 	"github.com/probode/probode/diffeq"
 )
@@ -66,24 +65,6 @@ func HIRES() IVP {
 			2.386356198831e-3, 6.238968252742e-3, 2.849998395186e-3, 2.850001604814e-3,
 		},
 	}
-}
-
-// FisherKPP is a reaction front on ten cells, with no flux through the ends.
-func FisherKPP() IVP {
-	const cells = 10
-	y0, end := make([]float64, cells), slices.Repeat([]float64{math.NaN()}, cells)
-	for i := range y0 {
-		y0[i] = 1 / (1 + math.Exp(3*float64(i+1)-11.5))
-	}
-	end[0], end[cells-1] = 0.763900929138, 0.757232274944
-	return IVP{Name: "kpp", End: end, IVP: diffeq.IVP{
-		Y0: y0, T1: 2,
-		F: func(dy []float64, _ float64, y []float64) {
-			for i, u := range y {
-				dy[i] = 25*(y[max(i-1, 0)]-2*u+y[min(i+1, cells-1)]) + u*(1-u)
-			}
-		},
-	}}
 }
 
 // ProtheroRobinson is y' = λ(y - sin t) + cos t, whose solution is sin t

@@ -62,6 +62,7 @@ var (
 		"hires":            {IVP: problems.HIRES(), linearizations: stiffOnly},
 		"orego":            {IVP: problems.Oregonator(), linearizations: stiffOnly},
 		"pleiades":         {IVP: problems.Pleiades(), linearizations: explicit},
+		"pleiades2":        {IVP: problems.Pleiades(), linearizations: explicit, posed: problems.PleiadesSecondOrder()},
 		"lorenz96_d1000":   {IVP: problems.Lorenz96(1000)},
 		"lorenz96_d100000": {IVP: problems.Lorenz96(100_000)},
 	}

@@ -95,7 +95,10 @@ func (s *system) linearization(in *interval, j int) *measure.Point {
 		at.Sizes = make([]float64, len(at.Arguments))
 	}
 	filter.ProbeSizes(at.Sizes[:n], in.u.Row(j), in.du.Row(j), s.tolerance.Abs, 1)
-	linalg.ScaleTo(at.Sizes[n:], 1/math.Abs(in.h), at.Sizes)
+	if s.Implicit() {
+		filter.RaiseProbes(at.Sizes[:n], s.tolerance.Abs)
+		linalg.ScaleTo(at.Sizes[n:], 1/math.Abs(in.h), at.Sizes)
+	}
 	return at
 }
 

@@ -49,7 +49,7 @@ func (f *Fit) Marginal(mean, stdDev []float64, k int, at smoother.Place) {
 	case k == 0 && f.linear(at) != nil:
 		factor := f.spread(mean, at).lawful()
 		for i := range stdDev {
-			stdDev[i] = linalg.Norm(factor.Row(i))
+			stdDev[i] = max(linalg.Norm(factor.Row(i)), 4*linalg.Epsilon*math.Abs(mean[i]))
 		}
 	case f.Track != nil && !f.Measured:
 		f.Track.At(stdDev, stdDev, mean, k, at)

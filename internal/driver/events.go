@@ -31,7 +31,7 @@ func (m *March) surfaceAt(index int, t float64) *surface {
 	s.g = w.at(t).g
 
 	// The difference is taken toward the farther end of the step.
-	step := math.Copysign(min(max(1e-6*math.Abs(w.span.H), 1e3*filter.SmallestStep(t)), math.Abs(w.span.H)/2), w.span.T0+w.span.T1-2*t)
+	step := math.Copysign(min(max(1e-3*math.Abs(w.span.H), 1e3*filter.SmallestStep(t)), math.Abs(w.span.H)/2), w.span.T0+w.span.T1-2*t)
 	other := w.at(t + step)
 	if s.rate = (other.g - s.g) / (other.t - t); s.rate == 0 || math.IsNaN(s.rate) {
 		s.rate = math.Inf(1) // nothing can be said of how the time would move
@@ -158,12 +158,15 @@ func (m *March) act(ctx context.Context, c Crossing, s *surface) (err error) {
 	if err := m.settle(ctx); err != nil {
 		return err
 	}
+	filter.Arguments(m.y, m.newest().Mean(), m.newest().Layout().Dim(), m.newest().H)
+	rounding := math.Abs(s.delay(m.y)) * 8 * linalg.Epsilon
+	deadBand := 2*math.Abs(s.event.G(c.T, m.y)) + min(math.Abs(s.rate), math.MaxFloat64)*rounding
 	if m.stopped, err = m.jump(ctx, s, s.event.Action); err != nil || m.stopped {
 		return err
 	}
 	m.Restart()
 	tracker := &m.watch.trackers[c.Index]
-	tracker.deadBand = 2 * math.Abs(s.g)
+	tracker.deadBand = deadBand
 	if tracker.pilesUp(c.T, math.Abs(c.T-m.T0)) {
 		m.stopped = true
 		return fmt.Errorf("%w: the crossings of event %d pile up at t=%.10g, the last only %.3g after the one before; the model needs a rule for coming to rest",

@@ -24,6 +24,7 @@ type watch struct {
 	index   int
 	current tracker
 	budget  int
+	looks   int // how many intervals, one inside another, must look straight
 	found   []Crossing
 	after   []tracker // what the trackers will be if the step stands
 	failure error
@@ -48,7 +49,7 @@ func newWatch(c *Config, l *filter.Layout) watch {
 	}
 	w := watch{events: c.Events, interpolant: smoother.NewInterpolant(l), y: make([]float64, len(c.Y0))}
 	w.span.Ends = make([]float64, 2*(l.Order+1)*l.Dim())
-	w.trackers, w.after = slices.Repeat([]tracker{{resolution: math.Inf(1), lastAction: c.T0}}, len(c.Events)), make([]tracker, len(c.Events))
+	w.trackers, w.after = slices.Repeat([]tracker{{lastAction: c.T0}}, len(c.Events)), make([]tracker, len(c.Events))
 	return w
 }
 
@@ -71,6 +72,9 @@ func (w *watch) at(t float64) sample {
 // samplesPerStep bounds the work on a function that never looks straight.
 const samplesPerStep = 4000
 
+// One straight look may be luck, the more so while nothing is known of the function.
+const firstLooks, laterLooks = 4, 2
+
 // scan returns the crossings on the step from prev to next, in order.
 func (w *watch) scan(prev, next *filter.State) ([]Crossing, error) {
 	w.interpolant.Join(&w.span, prev, next, prev.Mean(), next.Mean())
@@ -89,11 +93,14 @@ func (w *watch) scan(prev, next *filter.State) ([]Crossing, error) {
 		}
 
 		// Steps grow by a bounded factor, and so may the intervals, lest they alias.
-		parts := min(math.Ceil(math.Abs(h)/(2*w.current.resolution)), samplesPerStep/8)
-		w.current.resolution = 0
-		for from, left := a.t, max(parts, 2); left > 0; left-- {
-			b := w.at(next.T - (next.T-from)*(left-1)/max(parts, 2))
-			w.search(a, b)
+		parts, looks := 1.0, firstLooks
+		if w.current.resolution > 0 {
+			parts, looks = min(math.Ceil(math.Abs(h)/(3*w.current.resolution)), samplesPerStep/8), laterLooks
+		}
+		w.looks, w.current.resolution = looks, 0
+		for from, left := a.t, parts; left > 0; left-- {
+			b := w.at(next.T - (next.T-from)*(left-1)/parts)
+			w.search(a, b, 0)
 			a = b
 		}
 		w.after[w.index] = w.current
@@ -113,13 +120,16 @@ const golden = 0.4721359549995794
 
 // search goes from a to b, halving the way until the function is so nearly
 // straight that it cannot hide a pair of zeros.
-func (w *watch) search(a, b sample) {
+func (w *watch) search(a, b sample, straight int) {
 	middle := w.at(a.t + golden*(b.t-a.t))
 	bend := math.Abs(middle.g - a.g - golden*(b.g-a.g))
 	clearance := min(math.Abs(a.g), math.Abs(middle.g), math.Abs(b.g))
-	if bend > 0.1*max(clearance, math.Abs(b.g-a.g)) && w.budget > 0 && math.Abs(b.t-a.t) > 1e-9*math.Abs(w.span.H) && middle.t != a.t && middle.t != b.t {
-		w.search(a, middle)
-		w.search(middle, b)
+	if straight++; bend > 0.1*max(clearance, math.Abs(b.g-a.g)) {
+		straight = 0
+	}
+	if straight < w.looks && w.budget > 0 && math.Abs(b.t-a.t) > 1e-9*math.Abs(w.span.H) && middle.t != a.t && middle.t != b.t {
+		w.search(a, middle, straight)
+		w.search(middle, b, straight)
 		return
 	}
 	w.current.resolution = max(w.current.resolution, math.Abs(b.t-a.t), math.Abs(w.span.H)/samplesPerStep)

@@ -53,7 +53,7 @@ func Project(ctx context.Context, posterior *smoother.Posterior, tolerance *filt
 			stretch, laws = s, lawsOf(s, posterior.Layout(), tolerance)
 			if laws != nil {
 				laws.read(posterior, at)
-				linear = laws.linearGradients()
+				linear = laws.linearGradients(states[len(states)-1].T)
 			}
 		}
 		if laws == nil {
@@ -111,14 +111,16 @@ func (b *Batch) correct(dst []float64) {
 	}
 }
 
-// linearGradients returns those that are the same at a point some way off.
-func (b *Batch) linearGradients() *linalg.Matrix {
+// linearGradients returns those that are the same at a state some way off,
+// and at another time.
+func (b *Batch) linearGradients(other float64) *linalg.Matrix {
 	h := &b.observation.H
 	if b.linearize(coarseProbe) != nil {
 		return nil
 	}
 	first := *h
 	first.Data = slices.Clone(h.Data)
+	b.at.T += 0.618 * (other - b.at.T)
 	for j, size := range b.at.Sizes {
 		b.at.Arguments[j] += size * (0.1 + 0.05*math.Sin(float64(j)))
 	}

@@ -129,6 +129,9 @@ func (e *explicitForm) factor() error {
 	speed := floats.Norm(at.Arguments[d:], math.Inf(1))
 	for i := range d {
 		at.Sizes[i] = e.model.Tolerance.Size(i, at.Arguments[i])
+	}
+	filter.RaiseProbes(at.Sizes[:d], e.model.Tolerance.Abs)
+	for i := range d {
 		at.Sizes[d+i] = max(at.Sizes[i], speed, floats.Norm(at.Value, math.Inf(1)))
 	}
 	if err := e.model.Equation.Linearize(&e.jacobian, measure.EK1, nil, at); err != nil {

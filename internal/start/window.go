@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/probode/probode/filter"
@@ -17,7 +19,7 @@ const (
 	resolved      = 1e-14 // relative error at which a window is solved to rounding
 	harmless      = 1e-8  // relative error that the derivatives may cause in the first step
 	cautiousReach = 30    // in windows
-	wildest       = 30    // times its size, for the last entry of a Nordsieck vector
+	wildest       = 1000  // times the size of the state, for the last entry of a Nordsieck vector
 	maxWindows    = 100
 	maxIterations = 40
 )
@@ -144,6 +146,7 @@ func (w *window) tail() (tail float64) {
 	last := w.y.Rows - 1
 	for i, slope := range w.slope {
 		magnitude := math.Abs(w.length*slope) + math.Abs(w.y.At(0, i))
+		w.eachRate(i, func(j int, rate float64) { magnitude += 4 * math.Abs(w.length*rate*w.y0[j]) })
 		// The one before the last counts too, lest symmetry hide the tail.
 		size := math.Abs(w.y.At(last, i)) + math.Abs(w.y.At(last-1, i))/1e3 + linalg.Epsilon*magnitude
 		tail = linalg.Larger(tail, size/(w.size[i]+magnitude))
@@ -154,17 +157,22 @@ func (w *window) tail() (tail float64) {
 	return tail
 }
 
+// eachRate visits row i of the linear part, if there is one.
+func (w *window) eachRate(i int, visit func(j int, rate float64)) {
+	first, end := 0, len(w.y0)
+	if band, ok := w.rate.(mat.Banded); ok {
+		below, above := band.Bandwidth()
+		first, end = max(0, i-below), min(end, i+above+1)
+	}
+	for j := first; j < end && w.rate != nil; j++ {
+		visit(j, w.rate.At(i, j))
+	}
+}
+
 // addLinear adds c·rate·v to dst.
 func (w *window) addLinear(dst []float64, c float64, v []float64) {
-	_, diagonal := w.rate.(mat.Diagonal)
 	for i := range dst {
-		if diagonal {
-			dst[i] += c * w.rate.At(i, i) * v[i]
-			continue
-		}
-		for j, x := range v {
-			dst[i] += c * w.rate.At(i, j) * x
-		}
+		w.eachRate(i, func(j int, rate float64) { dst[i] += c * rate * v[j] })
 	}
 }
 
@@ -195,12 +203,8 @@ func (w *window) reach(x *linalg.Matrix, tail float64, cautious bool) float64 {
 		return math.Inf(1) // the prior follows the transient
 	}
 	order := x.Rows - 1
-	var top float64
-	for i, v := range x.Row(order) {
-		top = linalg.Larger(top, math.Abs(v)/w.size[i])
-	}
-	windows := math.Pow(wildest/top, 1/float64(order))
-	if cautious {
+	windows := math.Pow(wildest*slices.Max(w.size)/floats.Norm(x.Row(order), math.Inf(1)), 1/float64(order))
+	if cautious || order > 2 { // the higher orders ring long after a transient
 		windows = min(windows, cautiousReach)
 	}
 	for k := 2; k <= order; k++ {
