@@ -124,7 +124,7 @@ func (s *Settings) setTolerance(c *driver.Config) error {
 		Abs: slices.Repeat([]float64{cmp.Or(s.AbsTol, abs)}, len(c.Y0)),
 	}
 	if s.AbsTol == 0 {
-		tightenForSmall(c.Tolerance.Abs, c.Y0)
+		tightenForSmall(c.Tolerance.Abs, c.Y0, len(c.Y0) <= mostDense && s.Step == 0 && s.Grid == nil)
 	}
 	if s.AbsTols != nil && len(s.AbsTols) != len(c.Y0) {
 		return fault.Invalid("AbsTols has %d values for %d components", len(s.AbsTols), len(c.Y0))
@@ -140,14 +140,15 @@ func (s *Settings) setTolerance(c *driver.Config) error {
 
 // tightenForSmall lowers the default absolute tolerances where the start is so
 // small that they would swallow it: in a problem with small units, or in the seed
-// of an instability. Among many components a tiny one is more likely the tail of
-// a profile, so there the largest speaks for all.
-func tightenForSmall(abs, y0 []float64) {
+// of an instability. Unless each is to count, the largest speaks for all: among
+// many components a tiny one is more likely the tail of a profile, and fixed steps
+// cannot honour a tolerance anyway.
+func tightenForSmall(abs, y0 []float64, each bool) {
 	const ordinary = defaultAbsTol / defaultRelTol
 	largest := floats.Norm(y0, math.Inf(1))
 	for i, y := range y0 {
 		size := math.Abs(y)
-		if len(y0) > mostDense || size < 1e-15*largest {
+		if !each || size < 1e-15*largest {
 			size = largest
 		}
 		if size > 0 && size < ordinary {

@@ -65,3 +65,11 @@ func requireHonest(t *testing.T, s *diffeq.Solution, t0, t1 float64, exact func(
 	require.Less(t, largest, tolerance)
 	require.True(t, z > 0.1 && z < 3, "the RMS of error / standard deviation is %g", z)
 }
+
+// shortened returns a number of trials, or a tenth as many under -short.
+func shortened(trials int) int {
+	if testing.Short() {
+		return (trials + 9) / 10
+	}
+	return trials
+}

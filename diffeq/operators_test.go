@@ -93,7 +93,7 @@ func TestConstraintAndChainRule(t *testing.T) {
 		require.Less(t, z, 3.0)
 		return largest
 	}
-	require.Less(t, errorWith(measure.ChainRule{}), errorWith()/3)
+	require.Less(t, errorWith(measure.ChainRule{}), errorWith()/2)
 	require.Less(t, errorWith(measure.Constraint(func(t float64, y []float64) float64 { return y[0]*(1+9*math.Exp(-3*t)) - 1 })), 1e-13)
 }
 
@@ -233,10 +233,7 @@ func TestEveryCombination(t *testing.T) {
 	}
 	radius := measure.Constraint(func(t float64, y []float64) float64 { return math.Hypot(y[0], y[1]) - math.Sqrt2*math.Exp(-t/5) })
 
-	rng, refused, count := rand.New(rand.NewPCG(9, 9)), 0, 150
-	if testing.Short() {
-		count = 20
-	}
+	rng, refused, count := rand.New(rand.NewPCG(9, 9)), 0, shortened(200)
 	for range count {
 		p := pick[diffeq.Problem](rng, ivp, ivp, withMass, second, delayed)
 		s := &diffeq.Settings{

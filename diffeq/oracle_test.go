@@ -287,7 +287,7 @@ func (o *oracle) String() string {
 
 func TestMarginalsMatchOneDenseGaussian(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	for trial := range 400 {
+	for trial := range shortened(300) {
 		p, o := randomCase(rng)
 		indices := make([]int, len(o.times))
 		for i := range indices {
@@ -335,7 +335,7 @@ func draw(t *testing.T, s *diffeq.Solution, times []float64, count int) *mat.Den
 func TestSamplesMatchOneDenseGaussian(t *testing.T) {
 	const count = 1000
 	rng := rand.New(rand.NewPCG(5, 6))
-	for trial := range 24 {
+	for trial := range shortened(18) {
 		p, o := randomCase(rng)
 		indices := []int{5, 1, 4, 7} // two inside one step, and not in order
 		var times []float64

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/measure"
 )
 
 // calibration explains a step's residual by that step's noise alone. That gives
@@ -19,6 +20,7 @@ type calibration struct {
 	shares                     []float64 // of the noise, for each component of a block of each group
 	whitened                   []float64
 	whitenedRMS, proposedLevel float64
+	proposedOwn                []float64
 	scale                      []float64
 	roughness                  []float64 // the least noise of the prior, where the equation has noise
 
@@ -42,6 +44,9 @@ func (c *calibration) init(m *Model, s *shape) {
 	if !c.scalar() {
 		rows, n := (s.Degree+1)*b, s.measured()*b
 		c.triangle, c.link, c.noise = linalg.New(rows, b), linalg.NewRotations(b, rows, n), linalg.New(rows, rows)
+		if c.scaled() && m.Linearization == measure.EK1 {
+			c.own, c.proposedOwn = make([]float64, d), make([]float64, d)
+		}
 		c.correction = linalg.View(make([]float64, s.Degree*b), s.Degree*b, 1)
 	}
 }
@@ -65,7 +70,7 @@ func (c *calibration) estimate(next, prev *State, m *measurement, steps []transi
 		switch {
 		case c.Diffusion != AutoDiffusion:
 			c.shares[i] = 1
-		case c.layout.Copies > 1 || c.layout.Coupled:
+		case c.layout.Copies > 1 || c.layout.Coupled || c.even && !c.scalar():
 			c.shares[i] = widest
 		default:
 			c.shares[i] = tightest[i]
@@ -168,5 +173,8 @@ func (c *calibration) estimateBlock(m *measurement, noise *linalg.Matrix) (squar
 	linalg.SolveLowerTo(&whitened, &c.triangle, m.residual)
 	linalg.Mul(&c.correction, &gain, &whitened)
 	c.whitenedRMS = linalg.RMS(c.whitened) * inverse
+	for i := range c.proposedOwn {
+		c.proposedOwn[i] = math.Abs(c.correction.Data[(p-1)*b+i]) / noise.At(p-1, 0)
+	}
 	return linalg.SumOfSquaredRatios(c.correction.Data, c.weights)
 }

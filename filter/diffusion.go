@@ -39,7 +39,12 @@ const (
 	// AutoDiffusion keeps this share of its last value at least. A residual that
 	// passes through zero would otherwise make one step's noise tiny, and EK1
 	// would put the next residual down to errors made long before.
-	slowestFall = 0.8
+	slowestFall = 0.85
+
+	// With EK1, each component gets the noise that its own local error
+	// shows, and at least this share of what its tolerance would give it. Noise
+	// for a component that needs none lets EK1 blame it for the others' residuals.
+	commonShare = 0.15
 
 	// quietest is the least noise of a step, relative to the spread that it
 	// inherits. It keeps the innovation's variance from vanishing where the prior
@@ -54,6 +59,8 @@ const (
 // diffusionMemory is what the diffusion carries from step to step.
 type diffusionMemory struct {
 	level     float64   // of AutoDiffusion
+	even      bool      // whether all components get the same
+	own       []float64 // its noise for each component, with EK1
 	firstStep float64   // of the constant kinds
 	norms     []float64 // of the innovations, for the fixed kinds
 	steps     int
@@ -81,6 +88,10 @@ func (c *calibration) setNoise(next, prev *State, m *measurement) {
 		if sizes[i] = level * share; c.Diffusion == ComponentDynamicDiffusion {
 			sizes[i] = math.Abs(c.whitened[i])
 		}
+		if c.own != nil && !c.even {
+			c.proposedOwn[i] = linalg.Larger(c.proposedOwn[i], slowestFall*c.own[i])
+			sizes[i] = linalg.Larger(commonShare*sizes[i], c.proposedOwn[i])
+		}
 		if m.noise != nil && c.Diffusion == AutoDiffusion {
 			sizes[i] = linalg.Larger(sizes[i], c.roughness[i])
 		}
@@ -101,6 +112,10 @@ func (c *calibration) setNoise(next, prev *State, m *measurement) {
 		m.noise[i] = c.modelNoise(i, next.H, m) * inverse
 	}
 }
+
+// Even gives all components the same noise from now on. That is the safer
+// choice once the errors have nothing to do with the tolerances.
+func (f *Filter) Even() { f.calibration.even = true }
 
 // firstLevel returns the noise of the first step under UnitDiffusion.
 func (c *calibration) firstLevel() float64 {
@@ -124,6 +139,7 @@ func (c *calibration) record(s *State) {
 		c.norms[i] = math.Hypot(norm, linalg.Norm(innovations[i*n:][:n]))
 	}
 	c.level = c.proposedLevel
+	copy(c.own, c.proposedOwn)
 	c.steps++
 }
 

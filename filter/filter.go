@@ -131,6 +131,7 @@ func (f *Filter) Resume(other *Filter) {
 		shared.gamma = other.measurement.shared.gamma
 		other.measurement.shared.solver.Discard() // so that both go on alike
 	}
+	f.calibration.own = slices.Clone(other.calibration.own)
 	f.calibration.norms = slices.Clone(other.calibration.norms)
 }
 

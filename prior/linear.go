@@ -66,19 +66,15 @@ func shortStepOf(last *linalg.Matrix, order int) (a, factor linalg.Matrix) {
 
 	a, factor = linalg.New(n, n), linalg.New(n, n)
 	term, next, samples := linalg.Identity(n), linalg.New(n, n), linalg.NewRotations(n, n, count*b)
-	for m := range order + seriesTerms { // term is F^m/m!
+	terms := order + seriesTerms
+	driving, powers := linalg.New(n*terms, b), linalg.New(count, terms)
+	for m := range terms { // term is F^m/m!
 		for i := range n {
-			row, sum, sampled := term.Row(i), a.Row(i), samples.V.Row(i)
-			for j, v := range row {
-				sum[j] += v
-			}
-			for j, w := range weights {
-				for k, v := range row[n-b:] {
-					sampled[j*b+k] += w * v
-				}
-			}
+			copy(driving.Row(i*terms+m), term.Row(i)[n-b:])
 		}
+		linalg.ScaleAndAdd(a.Data, 1, term.Data, a.Data)
 		for j, node := range nodes {
+			powers.Set(j, m, weights[j])
 			weights[j] *= node
 		}
 		driven := next.Slice(n-b, 0, b, n)
@@ -91,6 +87,10 @@ func shortStepOf(last *linalg.Matrix, order int) (a, factor linalg.Matrix) {
 			}
 		}
 		term, next = next, term
+	}
+	for i := range n {
+		sampled, series := linalg.View(samples.V.Row(i), count, b), driving.Slice(i*terms, 0, terms, b)
+		linalg.Mul(&sampled, &powers, &series)
 	}
 	samples.Absorb(&factor)
 	return a, factor

@@ -9,6 +9,7 @@ import (
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/internal/start"
 )
 
 const (
@@ -53,6 +54,9 @@ func (m *March) stepTo(ctx context.Context, t float64) error {
 		return m.cross(ctx, t, min(m.Tolerance.Rel, max(1e-11, math.Pow(0.01, float64(m.control.Order+1)))))
 	}
 
+	if length > start.CautiousReach*math.Abs(m.newest().H) && !m.Rescue && m.control.Order == 2 {
+		m.filter.Even() // it steps over a transient, as the published method does
+	}
 	relativeError, err := m.propose(ctx, t)
 	outside := err != nil && errors.Is(err, fault.ErrNotFinite)
 	switch {

@@ -18,11 +18,13 @@ import (
 const (
 	resolved      = 1e-14 // relative error at which a window is solved to rounding
 	harmless      = 1e-8  // relative error that the derivatives may cause in the first step
-	cautiousReach = 30    // in windows
 	wildest       = 1000  // times the size of the state, for the last entry of a Nordsieck vector
 	maxWindows    = 100
 	maxIterations = 40
 )
+
+// CautiousReach is how many windows long a step may be that resolves the start.
+const CautiousReach = 30
 
 // A window holds the solution on the nodes of [t0, t0+length].
 type window struct {
@@ -205,7 +207,7 @@ func (w *window) reach(x *linalg.Matrix, tail float64, cautious bool) float64 {
 	order := x.Rows - 1
 	windows := math.Pow(wildest*slices.Max(w.size)/floats.Norm(x.Row(order), math.Inf(1)), 1/float64(order))
 	if cautious || order > 2 { // the higher orders ring long after a transient
-		windows = min(windows, cautiousReach)
+		windows = min(windows, CautiousReach)
 	}
 	for k := 2; k <= order; k++ {
 		amplified := tail * math.Abs(w.rule.taylor.At(k, w.y.Rows-1))
