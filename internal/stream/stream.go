@@ -1,0 +1,37 @@
+// Package stream gives each member of a family its own random numbers, so that
+// a result does not depend on the order in which the members are computed.
+package stream
+
+import "math/rand/v2"
+
+// Derive returns the seed of a family's member. It is SplitMix64's output
+// function, which takes neighbouring arguments to unrelated results.
+func Derive(seed uint64, member int) uint64 { return mix(mix(seed) + uint64(member)) }
+
+func mix(x uint64) uint64 {
+	x += 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// Source is a generator that can be moved to a member's stream at no cost.
+type Source struct {
+	*rand.Rand
+	state rand.PCG
+	_     [104]byte // so that no two goroutines' states share a cache line
+}
+
+// New returns a source at the start of a member's stream.
+func New(seed uint64, member int) *Source {
+	s := &Source{}
+	s.Rand = rand.New(&s.state)
+	s.Restart(seed, member)
+	return s
+}
+
+// Restart moves to the start of a member's stream.
+func (s *Source) Restart(seed uint64, member int) {
+	derived := Derive(seed, member)
+	s.state.Seed(derived, mix(derived))
+}
