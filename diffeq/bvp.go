@@ -20,6 +20,11 @@ import (
 // An unknown parameter is a further component whose derivative is zero, with a
 // further condition. F may be singular at T0 or T1, as in spherical symmetry, if
 // the solution is smooth there.
+//
+// The tolerances of [Settings] bound the error of the answer, not that of a step:
+// it is within AbsTol + RelTol·(|y| + the mean of |y|), and most often within a
+// twentieth of that. If that cannot be reached [Solve] returns ErrNoConvergence,
+// with its best Solution if that has three digits, and otherwise with none.
 type BVP struct {
 	F Func
 
@@ -84,8 +89,14 @@ func boundarySolution(r *boundary.Result, p *boundary.Problem) *Solution {
 	return newSolution(&r.Result, p.Config, Stats{Steps: r.Intervals, FuncEvals: p.Equation.Evaluations(), Iterations: r.Iterations})
 }
 
-// Beyond this, the rounding of a whole mesh outweighs what a finer one gains.
-const tightestBoundaryTol = 1e-12
+const (
+	// Beyond this, the rounding of a whole mesh outweighs what a finer one gains.
+	tightestBoundaryTol = 1e-12
+
+	// With so many intervals F is sampled in every hundredth of the span, so that
+	// a narrow load or source is seen.
+	leastIntervals = 33
+)
 
 func (p BVP) configure(s *Settings) (*boundary.Problem, error) {
 	definition := boundary.Definition{F: p.F, BC: p.BC, Dim: p.Dim, T0: p.T0, T1: p.T1}
@@ -100,6 +111,7 @@ func (p BVP) configure(s *Settings) (*boundary.Problem, error) {
 		return nil, err
 	}
 	c.Tolerance.Rel = max(min(c.Tolerance.Rel, cmp.Or(s.GlobalTol, 1)), tightestBoundaryTol)
+	c.MaxStep = cmp.Or(s.MaxStep, math.Abs(p.T1-p.T0)/leastIntervals)
 	c.Linearization, c.Prior = measure.EK1, s.prior(boundaryOrder(c), c)
 	if err := c.CheckMemory(); err != nil {
 		return nil, err

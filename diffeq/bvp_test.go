@@ -150,6 +150,11 @@ func TestBVPKinds(t *testing.T) {
 			return a[0] - math.J0(2), b[1]
 		}), math.J0, 1},
 		{"a root at T0", secondOrder(0, 1, func(t, _, _ float64) float64 { return 0.75 / math.Sqrt(t) }, between(0, 1)), func(t float64) float64 { return math.Pow(t, 1.5) }, 1},
+		{"a narrow source", secondOrder(0, 1, func(t, _, _ float64) float64 { return 2 / math.SqrtPi / 0.002 * exp(-math.Pow((t-0.437)/0.002, 2)) }, between(0.437, 0.563)),
+			func(t float64) float64 {
+				x := (t - 0.437) / 0.002
+				return 0.002 * (x*math.Erf(x) + exp(-x*x)/math.SqrtPi)
+			}, 1},
 		{"a very thin layer", problems.CashMazzia(1e-7)[7].BVP, problems.CashMazzia(1e-7)[7].Exact, 1},
 		{"a sharp corner", problems.CashMazzia(2e-3)[19].BVP, problems.CashMazzia(2e-3)[19].Exact, 1},
 	} {
@@ -317,6 +322,18 @@ func TestBVPContinuation(t *testing.T) {
 	require.NoError(t, err)
 	worst, _ := boundaryErrors(t, sol, []float64{0.5}, func(float64) float64 { return 4.0914672462 }, 0)
 	assert.Less(t, worst, 1e-6)
+}
+
+func TestBVPFromFineStart(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds under the race detector")
+	}
+	start, err := diffeq.Solve(t.Context(), problems.Bratu(3).BVP, &diffeq.Settings{Step: 1.0 / 16_000})
+	require.NoError(t, err)
+	sol, err := diffeq.Solve(t.Context(), problems.Bratu(1).BVP, &diffeq.Settings{Start: start})
+	require.NoError(t, err)
+	assert.InDelta(t, 0.1405392144, at(t, sol, 0.5).Mean[0], 1e-8)
+	assert.Less(t, sol.Stats().Steps, 200)
 }
 
 func TestSolveAll(t *testing.T) {

@@ -25,7 +25,7 @@ const (
 // An attempt is one run of Newton's method.
 type attempt struct {
 	steps int
-	work  int // the intervals of all its meshes together
+	work  int // the intervals of all its meshes together, unless the first is already fine
 
 	// reckless takes every step whole that stays in the domain. On a convex problem
 	// that converges even where each step seems to make matters worse.
@@ -38,7 +38,7 @@ type attempt struct {
 // thus follows Newton's method on the differential equation itself, and is not
 // drawn to the spurious solutions of a coarse mesh.
 func (s *solver) newton(u *defect.Curve, a attempt) (*defect.Curve, error) {
-	damping, refinements, reserve := 1.0, 0, max(s.budget-a.work, s.budget/2)
+	damping, refinements, reserve := 1.0, 0, max(s.budget-max(a.work, 2*a.steps*u.Intervals()), s.budget/2)
 	for err := s.equation.Evaluate(s.ctx, u); ; {
 		if err != nil {
 			return nil, err
@@ -67,8 +67,10 @@ func (s *solver) newton(u *defect.Curve, a attempt) (*defect.Curve, error) {
 			}
 			u = u.Resample(mesh)
 			err = s.equation.Evaluate(s.ctx, u)
-		case a.steps == 0 || s.budget < reserve:
+		case a.steps == 0:
 			return nil, errStalled
+		case s.budget < reserve:
+			return nil, errMesh
 		default:
 			a.steps, refinements = a.steps-1, 0
 			u, damping, err = s.damp(u, step, min(1, 4*damping), a.reckless)

@@ -33,7 +33,7 @@ func (s *solver) refine(curve *defect.Curve) (*Result, error) {
 		return s.onGrid(curve)
 	}
 	// The quartic terms go with h⁴, and the error with a higher power.
-	counts := pieces(roughness(curve, s.scale(curve)), math.Pow(aim*s.goal(), 4/s.power())/10, 4, 0.5, 16)
+	counts := pieces(roughness(curve, s.scale(curve)), math.Pow(aim*s.goal(), 4/s.power())/10, 4, 0, 16)
 	s.resolveTurns(counts, curve.Mesh)
 	mesh, reach, milestone := s.remesh(curve.Mesh, counts), 1.0, math.Inf(1)
 	var best *pass
@@ -57,6 +57,9 @@ func (s *solver) refine(curve *defect.Curve) (*Result, error) {
 
 		if idle++; p.error < milestone/2 {
 			idle, milestone = 0, p.error
+		}
+		if idle > 0 && best != nil && best.excused <= s.goal() {
+			break // what is left is rounding
 		}
 		if growth := p.error / floats.Max(p.surprises); growth > 1e5 || growth > 1e3 && idle > 0 {
 			reach *= 1e-4 // the error grows from where the solution is small

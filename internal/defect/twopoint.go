@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/probode/probode/internal/fault"
@@ -208,12 +209,11 @@ func (p *TwoPoint) Solve(ctx context.Context, u, slopes *Curve, scale []float64)
 // less than its floor.
 func (p *TwoPoint) Rounding(ctx context.Context, u *Curve, scale, floor []float64) (*Curve, error) {
 	d, residual := len(scale), make([]float64, len(scale))
-	pattern := func(n int) float64 { // the golden rotation, off centre so that it also drifts
-		turns := float64(n+1) * math.Phi
-		return linalg.Epsilon * (turns - math.Floor(turns) - 0.45)
+	pattern := func(n int) float64 {
+		return linalg.Epsilon * float64(int64(rand.NewPCG(uint64(n), 1).Uint64())) / (1 << 63)
 	}
 	for i := range residual {
-		residual[i] = pattern(i) * p.reach(i, floor)
+		residual[i] = pattern(-1-i) * p.reach(i, floor)
 	}
 	return p.solve(ctx, u, scale, residual, func(n, j, i int, _ *integration) float64 {
 		return lobattoNodes[j+1] * pattern(n*d+i) * (math.Abs(u.Middle(n)[i]) + floor[i])
