@@ -68,6 +68,8 @@ func defaultOrder(c *driver.Config) int {
 	digits := -math.Log10(c.Tolerance.Rel)
 	order := 2 + 0.55*digits
 	switch {
+	case c.Grid.Steps > 0 && c.Noise == nil && c.Rescue && c.Linearization == measure.EK1:
+		order = 4
 	case c.Grid.Steps > 0 || c.Noise != nil:
 		order = 3 // stable on the coarse grids that people choose, and no use beyond with noise
 	case c.Linearization == measure.SharedEK1:
