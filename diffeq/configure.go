@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/probode/probode/filter"
+	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/driver"
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/measure"
@@ -21,7 +22,7 @@ const (
 	defaultMaxSteps  = 1_000_000
 	defaultMaxMemory = 4 << 30
 
-	tightestRelTol = 1e-14
+	tightestRelTol = 1e-13
 	tightestAbsTol = 1e-290
 	maxFixedSteps  = 1e9
 )
@@ -32,6 +33,8 @@ func (s *Settings) configure(c *driver.Config, p Problem) error {
 	if p == nil || nilPointer(p) {
 		return fault.Invalid("the problem is nil")
 	}
+	c.Workers = crew.Size(s.Workers)
+	c.Lessons = &driver.Lessons{}
 	c.Inference = cmp.Or[filter.Inference](s.Inference, smoother.EKS{})
 	c.Diffusion, c.Variance, c.Raw = s.Diffusion, cmp.Or(s.DiffusionScale, 1), s.RawPosterior
 	c.MaxSteps, c.MaxMemory = cmp.Or(s.MaxSteps, defaultMaxSteps), cmp.Or(s.MaxMemory, defaultMaxMemory)

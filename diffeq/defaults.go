@@ -7,6 +7,7 @@ import (
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/driver"
 	"github.com/probode/probode/internal/fault"
+	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/measure"
 	"github.com/probode/probode/prior"
 )
@@ -19,6 +20,9 @@ const (
 	// Beyond this many, a stiff problem gets SharedEK1.
 	mostDense = 16
 
+	// Up to this many, EK1 takes over where SharedEK1 is not stable enough.
+	mostAffordable = 64
+
 	// What a step of SharedEK1 costs, in steps of IteratedEK0.
 	sharedCost = 10
 
@@ -27,21 +31,26 @@ const (
 )
 
 // newMarch makes the choices that the settings leave open, for one pass over the
-// span. stiff says that an earlier pass found the problem so.
-func (s *Settings) newMarch(c *driver.Config, stiff bool) (*driver.March, error) {
+// span.
+func (s *Settings) newMarch(c *driver.Config, _ bool) (*driver.March, error) {
 	c.Linearization, c.StiffCost = s.Linearization, 0
 	if c.Linearization == measure.Auto {
-		s.chooseLinearization(c, stiff)
+		s.chooseLinearization(c)
 	}
 	c.Prior = s.prior(defaultOrder(c), c)
+	// The prediction amplifies rounding, about twofold with each order.
+	attainable := *c
+	attainable.Tolerance.Rel = max(c.Tolerance.Rel, math.Ldexp(linalg.Epsilon, c.Prior.Derivatives()+6))
 	if err := cmp.Or(checkCombination(c), c.CheckMemory()); err != nil {
 		return nil, err
 	}
-	return driver.NewMarch(c)
+	return driver.NewMarch(&attainable)
 }
 
-func (s *Settings) chooseLinearization(c *driver.Config, stiff bool) {
+func (s *Settings) chooseLinearization(c *driver.Config) {
+	stiff := c.Lessons.Stiffness > 0
 	d := float64(c.Equation.Dim())
+	denseCost := 2 + d*d*d/40 // in steps of IteratedEK0
 	ioup, exponential := s.prior(1, c).(prior.IOUP)
 	_, joint := s.Prior.(prior.Joint)
 	shared := d > mostDense && c.Equation.Degree() == 1 && s.prior(1, c).Derivatives() <= sharedOrder
@@ -55,9 +64,11 @@ func (s *Settings) chooseLinearization(c *driver.Config, stiff bool) {
 	case !stiff && shared:
 		c.Linearization, c.StiffCost = measure.IteratedEK0, sharedCost
 	case !stiff:
-		c.Linearization, c.StiffCost = measure.IteratedEK0, 2+d*d*d/40
-	case shared:
-		c.Linearization = measure.SharedEK1
+		c.Linearization, c.StiffCost = measure.IteratedEK0, denseCost
+	case shared && c.Lessons.Stiffness == 1:
+		if c.Linearization = measure.SharedEK1; d <= mostAffordable && c.Grid.Steps == 0 {
+			c.StiffCost = denseCost / sharedCost
+		}
 	default:
 		c.Linearization = measure.EK1
 	}

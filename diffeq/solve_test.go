@@ -360,3 +360,53 @@ func TestWriteCSV(t *testing.T) {
 		require.Equal(t, want, got)
 	}
 }
+
+func TestPulseInsideAStepIsFound(t *testing.T) {
+	bump := scalar(0, 10, func(t, _ float64) float64 { return math.Exp(-(t - 6.5) * (t - 6.5) / 0.01) })
+	requireCovers(t, []float64{0.1 * math.Sqrt(math.Pi)}, solve(t, bump, nil).Final(), 1e-6)
+	box := scalar(0, 10, func(t, _ float64) float64 { return max(0, math.Copysign(1, (t-6.2)*(6.5-t))) })
+	requireCovers(t, []float64{0.3}, solve(t, box, nil).Final(), 1e-5)
+}
+
+// The value is from the Test Set for IVP Solvers. The second component ends far
+// below the absolute tolerance.
+func TestRobertsonForAVeryLongTime(t *testing.T) {
+	p := problems.Robertson().IVP
+	p.T1 = 1e11
+	for _, s := range []*diffeq.Settings{nil, {RelTol: 1e-3}} {
+		solution := solve(t, p, s)
+		require.InDelta(t, 2.083340149701255e-8, solution.Final().Mean[0], 1e-10)
+		require.Less(t, solution.Stats().Steps, 1000)
+	}
+}
+
+func TestToleranceBeyondRounding(t *testing.T) {
+	p := problems.VanDerPol(1e5)
+	solution := solve(t, p.IVP, &diffeq.Settings{RelTol: 1e-20, AbsTol: 1e-20, RawPosterior: true, SaveAt: []float64{1}})
+	require.Less(t, endError(p, solution.Final()), 1e-10)
+	require.Less(t, solution.Stats().Steps, 50_000)
+}
+
+func TestStiffOscillationInManyComponents(t *testing.T) {
+	p := diffeq.IVP{Y0: make([]float64, 18), T1: 2, F: func(dy []float64, t float64, y []float64) {
+		for i := 0; i < len(y); i += 2 {
+			off := y[i] - math.Sin(t)
+			dy[i], dy[i+1] = math.Cos(t)-1e4*off-1e5*y[i+1], 1e5*off-1e4*y[i+1]
+		}
+	}}
+	solution := solve(t, p, &diffeq.Settings{RelTol: 1e-4, AbsTol: 1e-7})
+	requireCovers(t, []float64{math.Sin(2)}, solution.Final(), 1e-5)
+	require.Less(t, solution.Stats().FuncEvals, 100_000)
+}
+
+// Beginning again would find the switch already thrown.
+func TestNoSecondBeginningAfterAnActionHasChangedF(t *testing.T) {
+	rate := 1.0
+	p := diffeq.IVP{Y0: make([]float64, 5), T1: 2, Jumps: []diffeq.Jump{{T: 1, Action: func([]float64) { rate = 2e3 }}}}
+	p.F = func(dy []float64, _ float64, y []float64) {
+		for i := range y {
+			dy[i] = rate * (1 - y[i])
+		}
+	}
+	requireCovers(t, []float64{1 - 1/math.E}, at(t, solve(t, p, nil), 1), 1e-6)
+}

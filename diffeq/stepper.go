@@ -22,7 +22,6 @@ type Stepper struct {
 	settings Settings
 	config   driver.Config
 	march    *driver.March
-	stiff    bool
 	earlier  Stats // of the marches before this one
 }
 
@@ -46,7 +45,7 @@ func NewStepper(p Problem, s *Settings) (*Stepper, error) {
 
 // renew makes a march for the present configuration, and has it go on from another.
 func (s *Stepper) renew(from *driver.March) error {
-	march, err := s.settings.newMarch(&s.config, s.stiff)
+	march, err := s.settings.newMarch(&s.config, false)
 	if err == nil && from != nil {
 		err = march.Resume(from)
 		march.Measured = from.Measured
@@ -79,7 +78,7 @@ func (s *Stepper) step(ctx context.Context, limit float64) error {
 	if err := s.march.Close(ctx); err != nil {
 		return err
 	}
-	if s.stiff = true; s.config.Delay != nil { // the past is stored at the old order
+	if s.config.Delay != nil { // the past is stored at the old order
 		s.settings.Prior = s.config.Prior
 	}
 	if err := s.renew(s.march); err != nil {
@@ -151,7 +150,7 @@ func (s *Stepper) Reset(t float64, y []float64) error {
 	if s.settings.Step > 0 {
 		c.Grid = driver.UniformGrid(t, c.T1, s.settings.Step)
 	}
-	fresh := Stepper{settings: s.settings, config: c, stiff: s.stiff}
+	fresh := Stepper{settings: s.settings, config: c}
 	if err := fresh.renew(nil); err != nil {
 		return err
 	}
@@ -184,7 +183,8 @@ func (s *Stepper) Observe(d measure.Data) error {
 // Clone returns a stepper that goes on from the same point by itself, as for a
 // rollback. The two share the problem's functions.
 func (s *Stepper) Clone() *Stepper {
-	clone := *s
+	clone, lessons := *s, *s.config.Lessons
+	clone.config.Lessons = &lessons
 	if err := clone.renew(s.march); err != nil {
 		panic("diffeq: an Operator refused a start that it had accepted before: " + err.Error())
 	}

@@ -70,8 +70,10 @@ func (c *calibration) estimate(next, prev *State, m *measurement, steps []transi
 		switch {
 		case c.Diffusion != AutoDiffusion:
 			c.shares[i] = 1
-		case c.layout.Copies > 1 || c.layout.Coupled || c.even && !c.scalar():
+		case c.layout.Copies > 1 || c.layout.Coupled || c.sharing == Evenly && !c.scalar():
 			c.shares[i] = widest
+		case c.sharing == ByMagnitude && c.own != nil && c.Noise == nil:
+			c.shares[i] = c.magnitudeShare(i, next, m)
 		default:
 			c.shares[i] = tightest[i]
 		}
@@ -92,6 +94,20 @@ func (c *calibration) estimate(next, prev *State, m *measurement, steps []transi
 		return max(relativeError, c.spreadError(m))
 	}
 	return relativeError
+}
+
+// magnitudeShare returns a component's tolerance, or less if the component is
+// far below its absolute tolerance. Noise much larger than a stiff component
+// would let its slope, which nothing then pins down, take the blame for the
+// residuals of the slow ones. Its own residual always has room.
+func (c *calibration) magnitudeShare(i int, s *State, m *measurement) float64 {
+	d := len(c.shares)
+	j := len(c.weights) - d + i
+	share := min(c.weights[j], 3*c.Tolerance.Rel*(math.Abs(s.data[j])+math.Abs(s.data[j+d]))+1e-9*c.weights[j])
+	if c.layout.FullRank { // the i-th residual need not be that of the i-th component
+		return max(share, 1e-4*c.weights[j])
+	}
+	return share + 0.1*math.Abs(m.residual[i])/(1+math.Abs(m.h.At(i, j)))
 }
 
 // estimateScalars is estimateBlock for blocks of one component, for which the

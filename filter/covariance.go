@@ -22,7 +22,7 @@ type covariance struct {
 	z, arguments      linalg.Matrix // slot 0, and the slots that H acts on
 	mean, moved, gain linalg.Matrix
 	solved, lower     linalg.Matrix // the highest derivative's rows, and those before
-	slope             linalg.Matrix
+	h, slope          linalg.Matrix
 	sources           linalg.Matrix
 
 	carried, product linalg.Matrix // for steps that take no time

@@ -58,8 +58,8 @@ const (
 
 // diffusionMemory is what the diffusion carries from step to step.
 type diffusionMemory struct {
-	level     float64   // of AutoDiffusion
-	even      bool      // whether all components get the same
+	level     float64 // of AutoDiffusion
+	sharing   Sharing
 	own       []float64 // its noise for each component, with EK1
 	firstStep float64   // of the constant kinds
 	norms     []float64 // of the innovations, for the fixed kinds
@@ -88,7 +88,7 @@ func (c *calibration) setNoise(next, prev *State, m *measurement) {
 		if sizes[i] = level * share; c.Diffusion == ComponentDynamicDiffusion {
 			sizes[i] = math.Abs(c.whitened[i])
 		}
-		if c.own != nil && !c.even {
+		if c.own != nil && c.sharing != Evenly {
 			c.proposedOwn[i] = linalg.Larger(c.proposedOwn[i], slowestFall*c.own[i])
 			sizes[i] = linalg.Larger(commonShare*sizes[i], c.proposedOwn[i])
 		}
@@ -113,9 +113,20 @@ func (c *calibration) setNoise(next, prev *State, m *measurement) {
 	}
 }
 
-// Even gives all components the same noise from now on. That is the safer
-// choice once the errors have nothing to do with the tolerances.
-func (f *Filter) Even() { f.calibration.even = true }
+// Sharing is how AutoDiffusion shares the noise among the components of a dense
+// block. The less the errors have to do with the tolerances, the more even it
+// should be.
+type Sharing int
+
+// These suit adaptive steps, fixed ones, and fixed ones that pass over a transient.
+const (
+	ByMagnitude Sharing = iota
+	ByTolerance
+	Evenly
+)
+
+// Share sets the sharing from now on.
+func (f *Filter) Share(s Sharing) { f.calibration.sharing = s }
 
 // firstLevel returns the noise of the first step under UnitDiffusion.
 func (c *calibration) firstLevel() float64 {

@@ -22,6 +22,7 @@ type Filter struct {
 	measurement measurement
 	calibration calibration
 	covariance  covariance
+	helpers     []covariance // one for each worker
 }
 
 // New returns a filter for the model.
@@ -62,18 +63,16 @@ func (f *Filter) Accept(next, prev *State) error {
 	for i := 0; i < len(f.transitions) && next.Unit != prev.Unit; i++ {
 		f.transitions[i].changeUnit(prev.Unit / next.Unit)
 	}
-	m, c := &f.measurement, &f.covariance
-	for group := range f.shape.Groups {
-		c.predict(next, prev, group, &f.transitions[min(group, len(f.transitions)-1)])
-		c.condition(m.group(group), m.noise)
-	}
 	if f.model.Linearization == measure.IteratedEK0 {
-		if err := m.iterate(next, c, f.calibration.weights); err != nil {
+		f.condition(&f.covariance, next, prev, 0, f.shape.Groups)
+		if err := f.measurement.iterate(next, &f.covariance, f.calibration.weights); err != nil {
 			return err
 		}
-	}
-	for group := range f.shape.Groups {
-		c.update(next, group, m.group(group), m.residual)
+		f.update(&f.covariance, next, 0, f.shape.Groups)
+	} else if f.model.Workers > 1 && f.shape.Groups >= fewestShared {
+		f.shareGroups(next, prev)
+	} else {
+		f.takeGroups(&f.covariance, next, prev, 0, f.shape.Groups)
 	}
 	return checkFinite(next)
 }

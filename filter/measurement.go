@@ -46,7 +46,6 @@ func (m *measurement) init(model *Model, s *shape) {
 	if m.Linearization != measure.EK0 && m.Linearization != measure.IteratedEK0 || s.FullRank {
 		rows, cols := s.Groups*s.Block, s.measured()*s.Block
 		m.h, m.sizes = linalg.View(make([]float64, rows*cols), rows, cols), make([]float64, n)
-		m.view = linalg.View(m.h.Data, s.Block, cols)
 	}
 	if m.Linearization == measure.SharedEK1 {
 		m.shared = newSharedSolve(m.Equation, s.Order)
@@ -58,13 +57,16 @@ func (m *measurement) init(model *Model, s *shape) {
 }
 
 // group returns a group's H, or nil if that is the identity alone.
-func (m *measurement) group(g int) *linalg.Matrix {
+func (m *measurement) group(g int) *linalg.Matrix { return m.groupIn(&m.view, g) }
+
+// groupIn is group with the caller's own view.
+func (m *measurement) groupIn(view *linalg.Matrix, g int) *linalg.Matrix {
 	if m.h.Data == nil {
 		return nil
 	}
-	size := m.view.Rows * m.view.Cols
-	m.view.Data = m.h.Data[g*size:][:size]
-	return &m.view
+	b, cols := m.layout.Block, m.h.Cols
+	view.Data, view.Rows, view.Cols, view.Stride = m.h.Data[g*b*cols:][:b*cols], b, cols, cols
+	return view
 }
 
 // unscaled returns the equation's arguments at the Nordsieck vector x.

@@ -13,6 +13,9 @@ type Model struct {
 	Diffusion     Diffusion
 	Tolerance     Tolerance
 
+	// Workers is how many goroutines may share the groups of a large layout.
+	Workers int
+
 	// Variance is the σ² of UnitDiffusion.
 	Variance float64
 

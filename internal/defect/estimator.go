@@ -16,6 +16,13 @@ type Estimator struct {
 	// Past, if set, is given each step, for a delay equation to look back on.
 	Past *Past
 
+	// Brief says that nothing will be asked about the inside of the next step.
+	Brief bool
+
+	// Surprises are times inside the steps whose error was suddenly far above the
+	// tolerance. f does something there that the step's ends did not show.
+	Surprises []float64
+
 	layout      *filter.Layout
 	system      *system
 	collocation collocation
@@ -230,9 +237,10 @@ func (e *Estimator) instant(prev, next *filter.State) {
 // Halving may spend partsPerStep on average, so that a noisy f cannot make the
 // estimate slow, and may save up mostParts for a kink.
 const (
-	partsPerStep = 4
-	mostParts    = 128
-	shortestPart = 1.0 / (1 << 12)
+	partsPerStep  = 4
+	mostParts     = 128
+	mostSurprises = 3000
+	shortestPart  = 1.0 / (1 << 12)
 )
 
 // cover carries the error between two fractions of the step, halving that part
@@ -300,6 +308,9 @@ func (e *Estimator) rough() bool {
 		size += (recent[i] + math.Abs(middle[i]) + math.Abs(last[i])) * inverse
 		magnitude += (math.Abs(u[i]) + math.Abs(du[i])) * inverse
 	}
+	if in.fraction == 1 && size > 100*e.system.tolerance.Rel*math.Sqrt(float64(n)) && size > 30*e.usual && len(e.Surprises) < mostSurprises {
+		e.Surprises = append(e.Surprises, in.times[:stages-1]...)
+	}
 	// A sudden growth of the error is not taken on trust, and is worth parts
 	// that have not been saved up.
 	allowed := min(size, 4*e.usual+size/50)*in.fraction/2 + 20*linalg.Epsilon*magnitude
@@ -324,7 +335,10 @@ func (e *Estimator) finish() {
 	}
 	e.saturation.update(in, e.recent, equation)
 	e.reached, e.slopeKnown = in.times[stages-1], true
-	recorded := e.current.addPiece(e.reached, &in.e, e.recent)
+	var recorded []float64
+	if !e.Brief {
+		recorded = e.current.addPiece(e.reached, &in.e, e.recent)
+	}
 
 	// The mean is over time, so that the many steps of a spike count little.
 	e.memory = (1-forgetting*in.fraction)*e.memory + math.Abs(in.h)

@@ -2,6 +2,7 @@ package defect
 
 import (
 	"math"
+	"slices"
 
 	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/smoother"
@@ -20,7 +21,7 @@ type record struct {
 const recentRow, pieceRows = stages + 1, stages + 3
 
 func (r *record) addPiece(end float64, e *linalg.Matrix, recent []float64) (recentAtEnd []float64) {
-	r.pieces = append(r.pieces, end)
+	r.pieces = append(slices.Grow(r.pieces, 1+pieceRows*len(recent)), end)
 	for j := range e.Rows {
 		r.pieces = append(r.pieces, e.Row(j)...)
 	}

@@ -39,6 +39,11 @@ func (t *Track) Keep(state int, e *Estimator) {
 	t.records[state] = e.current.movedTo(t.arena.Take(e.current.size()))
 }
 
+// KeepLast is Keep for the last step of all, whose storage it takes over.
+func (t *Track) KeepLast(state int, e *Estimator) {
+	t.records = append(append(t.records, make([]record, state-len(t.records))...), e.current)
+}
+
 // At takes the reported mean of the k-th derivative at a place, and writes its
 // estimated error and the standard deviation that fits it.
 func (t *Track) At(signed, stdDev, mean []float64, k int, at smoother.Place) {

@@ -32,9 +32,12 @@ type Config struct {
 	// Rescue lets a fixed step that errs grossly be crossed by shorter ones.
 	Rescue bool
 
-	// StiffCost, if positive, makes an EK0 solve give up with ErrStiff once a
-	// solver whose steps cost that many times more would be the quicker.
+	// StiffCost, if positive, makes a march give up with ErrStiff once a more
+	// stable solver, whose steps cost that many times more, would be the quicker.
 	StiffCost float64
+
+	// Lessons is where a march that gives up leaves its reasons for the next.
+	Lessons *Lessons
 
 	// Resumed says that T0 has been moved, so that jumps and data may lie before it.
 	Resumed bool

@@ -130,7 +130,9 @@ func (m *March) arrive(ctx context.Context) error {
 func (m *March) observeDue(ctx context.Context) error {
 	var conditions []measure.Condition
 	for ; m.due() && !m.stops[0].breaks; m.stops = m.stops[1:] {
-		conditions = append(conditions, *m.stops[0].condition)
+		if c := m.stops[0].condition; c != nil {
+			conditions = append(conditions, *c)
+		}
 	}
 	if conditions == nil || !m.started { // an exact start has nothing to learn
 		return nil

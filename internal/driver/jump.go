@@ -18,6 +18,9 @@ const relativeProbe = 1e-7
 // also moves the time of the jump, and the solution flows on meanwhile with the
 // slope of the one side in place of the other's.
 func (m *March) jump(ctx context.Context, event *surface, action func(t float64, y []float64) bool) (stop bool, err error) {
+	if m.firstSlope == nil {
+		m.firstSlope = m.slopeAtStart()
+	}
 	prev, t := m.newest(), m.Now()
 	filter.Arguments(m.y, prev.Mean(), prev.Layout().Dim(), prev.H)
 	raw := prev.Deviations()

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -21,14 +22,15 @@ type March struct {
 
 	Crossings []Crossing
 
-	filter    *filter.Filter
-	starter   *start.Starter
-	equations []*measure.Equation // the filter's, and the estimator's if it has its own
-	past      *defect.Past        // the filter's, for a delay equation
-	watch     watch
-	stiffness stiffness
-	next      filter.State
-	y         []float64 // scratch for the state
+	filter     *filter.Filter
+	starter    *start.Starter
+	equations  []*measure.Equation // the filter's, and the estimator's if it has its own
+	past       *defect.Past        // the filter's, for a delay equation
+	watch      watch
+	stiffness  stiffness
+	next       filter.State
+	firstSlope []float64 // f at the start, once an action is about to run
+	y          []float64 // scratch for the state
 }
 
 // progress is where a march stands, apart from its state.
@@ -51,10 +53,15 @@ type progress struct {
 // NewMarch returns a march that stands at the start. It does not call f.
 func NewMarch(c *Config) (*March, error) {
 	m := &March{Config: *c, y: slices.Clone(c.Y0)}
+	m.Lessons = cmp.Or(c.Lessons, &Lessons{})
 	m.control.Order, m.stale, m.stiffness.Config = c.Prior.Derivatives(), true, &m.Config
 	definition := c.Equation.Definition()
 	m.Equation = m.newEquation(definition, m.filteredPast)
 	m.filter, m.starter = filter.New(m.Model), start.New(&m.Model)
+
+	if c.Grid.Steps > 0 {
+		m.filter.Share(filter.ByTolerance)
+	}
 
 	corrected := m.Model
 	if c.Delay != nil && !c.Raw {
@@ -72,6 +79,9 @@ func NewMarch(c *Config) (*March, error) {
 	m.watch = newWatch(c, m.filter.Layout())
 	for _, jump := range c.Jumps {
 		m.stops = append(m.stops, stop{t: jump.T, breaks: true, action: jump.Action})
+	}
+	for _, t := range m.Lessons.Waypoints {
+		m.stops = append(m.stops, stop{t: t})
 	}
 	if err := m.takeOperators(); err != nil {
 		return nil, err
@@ -117,6 +127,9 @@ func (m *March) Step(ctx context.Context, limit float64) (err error) {
 	m.Steps++
 	if m.Progress != nil {
 		m.Progress(m.Now())
+	}
+	if m.Done() {
+		return m.review(ctx)
 	}
 	return nil
 }
@@ -171,7 +184,8 @@ func (m *March) Resume(other *March) error {
 	if *s.Layout() == *from.Layout() && m.Linearization == other.Linearization {
 		s.CopyFrom(from)
 		m.filter.Resume(other.filter)
-		m.stiffness.pressure, m.stiffness.limited = other.stiffness.pressure, other.stiffness.limited
+		m.stiffness = other.stiffness
+		m.stiffness.Config = &m.Config
 	} else {
 		s.T, s.H, m.stale = from.T, from.H, true
 		copy(s.Mean(), from.Mean())

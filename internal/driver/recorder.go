@@ -97,7 +97,7 @@ func (r *recorder) finish(ctx context.Context) error {
 	if !r.firstIsKept {
 		r.path.Keep(r.newest())
 		if r.track != nil {
-			r.track.Keep(r.path.Len()-1, r.estimator)
+			r.track.KeepLast(r.path.Len()-1, r.estimator)
 		}
 	}
 	return err
@@ -127,6 +127,7 @@ func (r *recorder) pass(ctx context.Context, steps int) (failure error) {
 			deadline = time.Now().Add(grace)
 		}
 		r.estimator.Blind(!deadline.IsZero() && time.Now().After(deadline))
+		r.estimator.Brief = !r.firstIsKept && n < len(r.window)-2 && r.estimator.Past == nil
 		if err := r.estimator.Step(prev, next, r.smoothed[n*size:][:size], r.smoothed[(n+1)*size:][:size]); err != nil {
 			failure = err
 		}

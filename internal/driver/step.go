@@ -55,7 +55,7 @@ func (m *March) stepTo(ctx context.Context, t float64) error {
 	}
 
 	if length > start.CautiousReach*math.Abs(m.newest().H) && !m.Rescue && m.control.Order == 2 {
-		m.filter.Even() // it steps over a transient, as the published method does
+		m.filter.Share(filter.Evenly) // it steps over a transient, as the published method does
 	}
 	relativeError, err := m.propose(ctx, t)
 	outside := err != nil && errors.Is(err, fault.ErrNotFinite)
@@ -157,7 +157,11 @@ func (m *March) accept(ctx context.Context, inner bool) error {
 		return err
 	}
 	if m.StiffCost > 0 && m.stiffness.binds(&m.next, m.filter.Stiffness()) {
-		return ErrStiff
+		if m.mayBeginAgain() {
+			m.Lessons.Stiffness++
+			return ErrStiff
+		}
+		m.StiffCost = 0
 	}
 	if len(m.Events) > 0 {
 		return m.acceptWithEvents(ctx, inner)

@@ -1,26 +1,24 @@
 package driver
 
 import (
-	"errors"
 	"math"
 
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/measure"
 	"github.com/probode/probode/prior"
 )
-
-// ErrStiff asks for the solve to be made again with the Jacobian.
-var ErrStiff = errors.New("diffeq: the problem is stiff")
 
 // stableUpTo is, for each order, the |hλ| up to which IteratedEK0's steady state
 // is stable on y' = λy, for λ negative or imaginary, whichever is less.
 var stableUpTo = [prior.MaxOrder + 1]float64{1: 1.3, 1.08, 0.75, 0.49, 0.31, 0.19, 0.11, 0.06, 0.03, 0.015, 0.007}
 
-// stiffness watches an IteratedEK0 solve for steps that stability keeps short.
+// stiffness watches a solve for steps that stability keeps short.
 type stiffness struct {
 	*Config
 	pressure float64 // the recent share of such steps
 	limited  int
+	length   float64
 }
 
 const (
@@ -36,6 +34,13 @@ const (
 // whether a stiff solver would be the quicker.
 func (w *stiffness) binds(s *filter.State, hLambda float64) bool {
 	bound := stableUpTo[s.Layout().Order+1-s.Layout().Degree]
+	if w.Linearization == measure.SharedEK1 {
+		// It has no measure of its own trouble, which is stiff oscillation.
+		if w.pressure *= 0.98; w.gain(s) > w.StiffCost {
+			w.pressure += 0.02
+		}
+		return w.pressure > 0.9 && math.Abs((w.T1-s.T)/s.H) > fewestStiffSteps*w.StiffCost && w.steady(s)
+	}
 	if w.Grid.Steps > 0 { // a fixed step cannot retreat, and errors grow at once
 		w.pressure += (hLambda - w.pressure) / 2
 		return w.pressure > bound
@@ -51,6 +56,14 @@ func (w *stiffness) binds(s *filter.State, hLambda float64) bool {
 		return false
 	}
 	return w.gain(s) > min(w.StiffCost, ampleGain) || w.limited > w.MaxSteps/10 && w.gain(s) > 2
+}
+
+// steady reports whether the steps have stopped growing, over a hundred looks.
+func (w *stiffness) steady(s *filter.State) bool {
+	if w.limited++; math.Abs(s.H) > 2*w.length {
+		w.limited, w.length = 0, math.Abs(s.H)
+	}
+	return w.limited > 100
 }
 
 // gain returns how many times longer the step could be if only the solution's
