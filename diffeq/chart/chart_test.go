@@ -16,6 +16,7 @@ import (
 
 	"github.com/probode/probode/diffeq"
 	"github.com/probode/probode/diffeq/chart"
+	"github.com/probode/probode/diffeq/ensemble"
 	"github.com/probode/probode/diffeq/problems"
 )
 
@@ -48,10 +49,12 @@ func TestEveryLayerIsDrawn(t *testing.T) {
 		t.Skip("rasterising is slow under the race detector")
 	}
 	sol := solve(t, problems.LotkaVolterra(), &diffeq.Settings{RelTol: 1e-3})
+	draws, err := ensemble.Run(t.Context(), problems.FitzHughNagumo().IVP, &ensemble.Settings{Method: ensemble.AdditiveNoise{Scheme: ensemble.Euler}, Step: 0.05, Paths: 8})
+	require.NoError(t, err)
 	var plots []*plot.Plot
 	for _, layer := range []chart.Layer{
 		chart.Band{Of: sol, Magnify: chart.Visible}, chart.StdDev{Of: sol}, chart.Samples{Of: sol, Magnify: chart.Visible, Count: 5},
-		chart.Phase{Of: sol}, chart.Field{Of: solve(t, problems.Lorenz96(20), nil)},
+		chart.Paths{Of: draws}, chart.Phase{Of: sol}, chart.Field{Of: solve(t, problems.Lorenz96(20), nil)},
 	} {
 		p, err := chart.Plot(layer)
 		require.NoError(t, err)
@@ -107,7 +110,7 @@ func TestAwkwardValuesLeaveGaps(t *testing.T) {
 func TestBadInputIsRefused(t *testing.T) {
 	sol, dir := solve(t, problems.Logistic(), nil), t.TempDir()
 	for _, layers := range [][]chart.Layer{
-		{nil}, {chart.Band{}}, {chart.Samples{}}, {chart.Phase{Of: sol}}, {chart.Band{Of: sol, Magnify: math.NaN()}},
+		{nil}, {chart.Band{}}, {chart.Samples{}}, {chart.Paths{}}, {chart.Phase{Of: sol}}, {chart.Band{Of: sol, Magnify: math.NaN()}},
 		{chart.StdDev{Of: sol, Components: []int{-1}}}, {chart.Line{X: []float64{1}}}, {chart.Dots{Y: []float64{1}}},
 		{chart.Field{Of: sol, X: []float64{1, 2}}}, {chart.Field{Of: sol}, chart.Axes{LogX: true}},
 	} {

@@ -66,7 +66,7 @@ func (l Field) cells() (*cells, error) {
 	}
 	c := &cells{}
 	var chosen []int
-	for _, k := range thinned(len(l.Components)) {
+	for _, k := range thinned(len(l.Components), mostCells) {
 		place := float64(k)
 		if l.X != nil {
 			place = l.X[k]
@@ -77,7 +77,7 @@ func (l Field) cells() (*cells, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.t, c.columns, c.values = r.t, thinned(len(r.t)), r.mean
+	c.t, c.columns, c.values = r.t, thinned(len(r.t), mostCells), r.mean
 	if l.StdDev {
 		c.values = r.stdDev
 	}
@@ -85,8 +85,8 @@ func (l Field) cells() (*cells, error) {
 }
 
 // thinned returns evenly spread indices below n, with both ends.
-func thinned(n int) []int {
-	indices := upTo(min(n, mostCells))
+func thinned(n, most int) []int {
+	indices := upTo(min(n, most))
 	for i := 1; i < len(indices); i++ {
 		indices[i] = i * (n - 1) / (len(indices) - 1)
 	}
