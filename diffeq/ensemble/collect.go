@@ -83,7 +83,8 @@ func (e *Ensemble) admit(path *Path) {
 	if dim != e.dim {
 		path.Err = fault.Invalid("the model gave problems of %d and of %d components", e.dim, dim)
 		path.Solution, path.reader = nil, nil
-	} else if !e.saved && path.Err == nil && e.times == nil {
+	} else if firstWhole := path.Err == nil && len(e.failures) == len(e.paths); !e.saved && (e.times == nil || firstWhole) {
+		e.times = nil
 		for p := range path.Solution.Points() {
 			e.times = append(e.times, p.T)
 		}

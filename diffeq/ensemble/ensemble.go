@@ -85,7 +85,7 @@ func (e *Ensemble) visit(t float64, take func(*Path, diffeq.Point)) error {
 }
 
 // Points yields what At gives, wherever it can, at the times of SaveAt. Without
-// those, it uses the steps: in Propagate, the steps of the first path.
+// those, it uses the steps: in Propagate, those of the first path that did not fail.
 func (e *Ensemble) Points() iter.Seq[diffeq.Point] {
 	return func(yield func(diffeq.Point) bool) {
 		for n, t := range e.times {

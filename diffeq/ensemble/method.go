@@ -17,6 +17,7 @@ type recipe struct {
 	// was calibrated.
 	scale, power float64
 	calibrated   *noise
+	calibratedAt float64 // step
 
 	// clocked says that the noise is in the speed of time, not in each component.
 	clocked bool

@@ -43,6 +43,10 @@ func Propagate(ctx context.Context, model func(x []float64) diffeq.Problem, mean
 	if s.Paths > 0 {
 		r = sampling(s.Paths, s.Seed)
 	}
+	const solutionBytes = 16 << 10 // about the least that one takes
+	if err := checkBytes(float64(r.size)*solutionBytes, "set SummaryOnly"); err != nil && !s.SummaryOnly {
+		return nil, err
+	}
 	e := &Ensemble{times: solver.SaveAt, saved: solver.SaveAt != nil, cubature: s.Paths == 0, summaryOnly: s.SummaryOnly}
 
 	solve := func(index int) Path {
@@ -60,7 +64,6 @@ func Propagate(ctx context.Context, model func(x []float64) diffeq.Problem, mean
 		}
 		return path
 	}
-	const solutionBytes = 64 << 10 // a guess, which only sets the size of a batch
 	if err = e.collect(ctx, r.size, s.workers(), solutionBytes, func() func(int) Path { return solve }); e.dim == 0 {
 		return nil, err
 	}

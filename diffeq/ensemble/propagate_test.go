@@ -137,7 +137,7 @@ func TestPropagateRefusesBadInput(t *testing.T) {
 	refused(func(x []float64) diffeq.Problem {
 		return diffeq.IVP{Y0: make([]float64, 1+int(math.Abs(x[0]))), T1: 1, F: func(dy []float64, _ float64, _ []float64) { clear(dy) }}
 	}, one, variances(1), nil)
-	for _, s := range []ensemble.Settings{{Step: 1}, {Method: ensemble.RandomStep{}}, {SummaryOnly: true}, {Paths: -1}, {Solver: &diffeq.Settings{RelTol: -1}}} {
+	for _, s := range []ensemble.Settings{{Step: 1}, {Method: ensemble.RandomStep{}}, {SummaryOnly: true}, {Paths: -1}, {Paths: 1e8}, {Solver: &diffeq.Settings{RelTol: -1}}} {
 		refused(decayFrom, one, variances(1), &s)
 	}
 }

@@ -61,6 +61,7 @@ func Calibrate(ctx context.Context, p diffeq.Problem, s *Settings) (*Settings, e
 		return nil, fault.Invalid("each solution of a BVP has a noise of its own: leave the calibration to Run")
 	}
 	r := plan.recipe
+	r.calibratedAt = plan.step
 	if r.calibrated, err = plan.noiseFrom(ctx, plan.config.Y0, settled.Seed); err != nil {
 		return nil, err
 	}
@@ -100,8 +101,8 @@ func newPlan(ctx context.Context, problem diffeq.Problem, s *Settings) (*plan, e
 		return nil, fault.Invalid("the randomised methods need y' as a function, not a Mass or an ImplicitIVP; diffeq.Solve and Propagate take those")
 	case s.Solver != nil:
 		return nil, fault.Invalid("Solver is for Propagate: Run solves by its Method")
-	case p.calibrated != nil && p.calibrated.dim != p.dim:
-		return nil, fault.Invalid("the Method was calibrated for %d components, and the problem has %d", p.calibrated.dim, p.dim)
+	case p.calibrated != nil && (p.calibrated.dim != p.dim || p.calibratedAt != s.Step):
+		return nil, fault.Invalid("the Method was calibrated for %d components and the Step %g, not for %d and %g", p.calibrated.dim, p.calibratedAt, p.dim, s.Step)
 	}
 	if err := s.check(); err != nil {
 		return nil, err
@@ -117,7 +118,7 @@ func (p plan) withStep(step float64) (*plan, error) {
 
 	// Calibration has a path on a finer grid, and a summary of trial paths.
 	perRow := refinement*(4*p.dim+p.tableSize) + 8*p.dim*min(p.workers, trialPaths)
-	if err := checkBytes(8*float64(p.grid.rows)*float64(perRow), "take a longer Step"); err != nil {
+	if err := checkBytes(8*float64(p.grid.rows)*float64(perRow), fmt.Sprintf("its steps are %g long at most", p.grid.longest)); err != nil {
 		return nil, err
 	}
 	return p.on(p.grid), nil

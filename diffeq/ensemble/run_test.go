@@ -89,6 +89,9 @@ func TestWorkersAndStorageDoNotChangeTheResult(t *testing.T) {
 		settled, err := ensemble.Calibrate(t.Context(), p, &base)
 		require.NoError(t, err)
 		require.Equal(t, at(t, whole, 3), at(t, run(t, p, settled), 3))
+		settled.Step /= 2
+		_, err = ensemble.Run(t.Context(), p, settled)
+		require.ErrorIs(t, err, diffeq.ErrInvalid)
 		base.Seed++
 		require.NotEqual(t, at(t, whole, 3), at(t, run(t, p, &base), 3))
 	}

@@ -21,7 +21,7 @@ type Settings struct {
 
 	// Step is the longest step of Run's method. Each stretch between jumps is cut
 	// into equal steps, and into enough of them to interpolate at the method's
-	// order. By default the step is halved until the error is about 0.1% of the
+	// order. None is longer than the shortest lag. By default the step is halved until the error is about 0.1% of the
 	// solution's range, or there are 12,800.
 	Step float64
 
