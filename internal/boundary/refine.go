@@ -9,6 +9,7 @@ import (
 
 	"github.com/probode/probode/internal/defect"
 	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/smoother"
 )
 
 const (
@@ -60,6 +61,9 @@ func (s *solver) refine(curve *defect.Curve) (*Result, error) {
 		}
 		if idle > 0 && best != nil && best.excused <= s.goal() {
 			break // what is left is rounding
+		}
+		if idle > 0 { // a scan's rounding may be what stands in the way
+			s.Smoother = smoother.IEKS{}
 		}
 		if growth := p.error / floats.Max(p.surprises); growth > 1e5 || growth > 1e3 && idle > 0 {
 			reach *= 1e-4 // the error grows from where the solution is small

@@ -2,6 +2,7 @@ package boundary
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -11,8 +12,9 @@ import (
 	"github.com/probode/probode/smoother"
 )
 
-// diffuse is the prior's standard deviation at T0, in those of a step.
-const diffuse = 1e6
+// The prior's standard deviations at T0, in those of a step. The curve tells y well,
+// and its higher derivatives hardly at all.
+const startWidth, derivativeWidth = 1e3, 1e6
 
 // smooth returns the posterior of the problem as it is linearised along a curve.
 func (s *solver) smooth(curve *defect.Curve, scale []float64, sizes *linalg.Matrix) (*smoother.Path, *defect.Smoothed, error) {
@@ -23,20 +25,11 @@ func (s *solver) smooth(curve *defect.Curve, scale []float64, sizes *linalg.Matr
 		return nil, nil, err
 	}
 	chain, first := s.chain(curve, sizes)
-	solver, err := s.Smoother.NewSolver(chain, s.Workers)
+	path, means, err := smoother.SolveLinear(s.ctx, chain, s.Smoother, s.Workers)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer solver.Close()
-	means := make([]float64, len(chain.Nodes)*len(chain.Start.Mean()))
-	if err := solver.Smooth(s.ctx, means); err != nil {
-		return nil, nil, err
-	}
-	path, err := solver.Path(s.ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	return path, defect.NewSmoothed(curve.Mesh, smoother.NewPosterior(path).States(), means, first), nil
+	return path, defect.NewSmoothed(curve.Mesh, path.States(), means, first), nil
 }
 
 // chain lays out the linear problem: the start, the conditions at T0, the steps
@@ -88,13 +81,13 @@ func (s *solver) start(curve *defect.Curve, sizes []float64) filter.State {
 	s.tangent(&slope, mean[d:2*d], curve, 0, state.H)
 	for i, size := range sizes {
 		mean[d+i] -= floats.Dot(slope.Row(i), mean[:d])
-		width := diffuse * size
+		width := startWidth * size
 		factor.Set(i, i, width)
 		for j := range d {
 			factor.Set(d+j, i, -slope.At(j, i)*width)
 		}
 		for k := 2; k <= order; k++ {
-			factor.Set(k*d+i, (k-1)*d+i, width)
+			factor.Set(k*d+i, (k-1)*d+i, derivativeWidth*size)
 		}
 	}
 	return state
@@ -124,5 +117,7 @@ func (s *solver) observe(nodes []filter.Node, curve *defect.Curve, end int, h fl
 	node.Slope, node.StdDev = linalg.View(slopes, len(node.Residual), d), make([]float64, len(node.Residual))
 
 	// An observation leaves a small share of a wide spread, which a second removes.
-	return append(nodes, node, node)
+	again := node
+	again.Residual = slices.Clone(node.Residual)
+	return append(nodes, node, again)
 }
