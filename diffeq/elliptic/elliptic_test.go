@@ -32,7 +32,7 @@ func ExampleSolve() {
 		log.Fatal(err)
 	}
 	fmt.Printf("%.1f ± %.1f, and exactly %.1f\n", middle.Mean[0], middle.StdDev[0], 100.0/7)
-	// Output: 14.8 ± 0.6, and exactly 14.3
+	// Output: 14.8 ± 0.5, and exactly 14.3
 }
 
 type solved struct {

@@ -16,30 +16,37 @@ type AdditiveNoise struct {
 }
 
 func (m AdditiveNoise) recipe() (recipe, error) {
-	return m.Scheme.recipe(m.NoiseOrder, m.Scale, func(w *walker, s oneStep) stepper { return additiveStepper{w, s} })
+	return m.Scheme.recipe(m.NoiseOrder, m.Scale, func(w *walker, s oneStep) stepper { return &additiveStepper{w, s, unshared(w.dim)} })
 }
 
 type additiveStepper struct {
 	*walker
-	scheme oneStep
+	scheme  oneStep
+	normals []float64
 }
 
-func (a additiveStepper) cross(s *stretch) error {
+func (a *additiveStepper) cross(s *stretch) error {
 	a.scheme.restart()
 	for k := range s.steps {
 		t, next := s.time(k), a.nextRow()
 		if err := a.scheme.step(next, a.newestRow(), t, s.h, 1); err != nil {
 			return err
 		}
-		for i, level := range a.levels(t) {
-			if level *= a.shrink; a.noise.oneSigned[i] && 8*level > math.Abs(next[i]) {
-				level = math.Abs(next[i]) / 8
-			}
-			next[i] += level * a.random.NormFloat64()
-		}
+		a.perturb(next, a.levels(t))
 		if err := a.commit(t + s.h); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (a *additiveStepper) perturb(y, levels []float64) {
+	a.random.Normals(a.normals)
+	shrink, normals, oneSigned, y := a.shrink, a.normals[:len(levels)], a.noise.oneSigned[:len(levels)], y[:len(levels)]
+	for i, level := range levels {
+		if level *= shrink; 8*level > math.Abs(y[i]) && oneSigned[i] {
+			level = math.Abs(y[i]) / 8
+		}
+		y[i] += level * normals[i]
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/probode/probode/diffeq"
+	"github.com/probode/probode/internal/boundary"
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/internal/jacobian"
 	"github.com/probode/probode/internal/linalg"
@@ -67,12 +68,13 @@ func (p *plan) takeBoundary(problem diffeq.Problem, s *Settings) (diffeq.Problem
 		return nil, fault.Invalid("StartStdDev is for a BVP; Propagate carries an uncertain start")
 	case !ok:
 		return problem, nil
-	case b.BC == nil:
-		return nil, fault.Invalid("BC is nil")
-	case b.Dim < 1 || b.Dim > mostShot:
-		return nil, fault.Invalid("Dim is %d: it must be from 1 to %d", b.Dim, mostShot)
+	case b.Dim > mostShot:
+		return nil, fault.Invalid("Dim is %d, over the limit of %d for shooting", b.Dim, mostShot)
 	case s.StartStdDev != nil && len(s.StartStdDev) != b.Dim:
 		return nil, fault.Invalid("StartStdDev has %d values for %d components", len(s.StartStdDev), b.Dim)
+	}
+	if err := (boundary.Definition{F: b.F, BC: b.BC, Dim: b.Dim, T0: b.T0, T1: b.T1}).Check(); err != nil {
+		return nil, err
 	}
 	guess := make([]float64, b.Dim)
 	if b.Guess != nil {

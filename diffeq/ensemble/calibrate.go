@@ -47,8 +47,8 @@ func (p *plan) calibrate(ctx context.Context, y0 []float64, seed uint64) (*noise
 }
 
 const (
-	parts  = 8 // of the horizon
-	leeway = 2 // how far the parts may pull against the whole
+	parts  = 32 // of the horizon
+	leeway = 2  // how far the parts may pull against the whole
 )
 
 // A misfit is one component's error over its spread, in root mean square. It is
@@ -125,6 +125,8 @@ func pooled(misfits []misfit) (pool misfit) {
 			pool.parts[k] = math.Hypot(pool.parts[k], share*part)
 		}
 	}
-	floats.Scale(1/pool.whole, pool.parts[:])
+	for k, part := range pool.parts { // no such noise makes up for a turning point
+		pool.parts[k] = within(leeway, part/pool.whole)
+	}
 	return pool
 }

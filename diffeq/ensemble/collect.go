@@ -3,9 +3,8 @@ package ensemble
 import (
 	"context"
 	"fmt"
-	"sync"
-	"sync/atomic"
 
+	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/fault"
 )
 
@@ -20,36 +19,25 @@ func (e *Ensemble) collect(ctx context.Context, paths, workers, pathBytes int, n
 	if e.summaryOnly {
 		size, e.complete = min(size, batchBytes/pathBytes), len(e.times)
 	}
-	batch := make([]Path, min(paths, max(size, len(makers))))
+	batch, begun := make([]Path, min(paths, max(size, len(makers)))), 0
 	for first := 0; first < paths; first += len(batch) {
 		batch = batch[:min(len(batch), paths-first)]
-		var taken atomic.Int64
-		work := func(worker int) {
+		clear(batch)
+		_ = crew.Do(ctx, len(makers), len(batch), func(worker, i int) error { // its only error is that of ctx
 			if makers[worker] == nil {
 				makers[worker] = newMaker()
 			}
-			for ctx.Err() == nil {
-				i := int(taken.Add(1)) - 1
-				if i >= len(batch) {
-					return
-				}
-				batch[i] = makers[worker](first + i)
+			batch[i] = makers[worker](first + i)
+			return nil
+		})
+		for i, path := range batch {
+			if path.Index = first + i; path.Weight > 0 {
+				e.add(path)
+				begun++
 			}
 		}
-		var group sync.WaitGroup
-		for worker := 1; worker < len(makers); worker++ {
-			group.Go(func() { work(worker) })
-		}
-		work(0)
-		group.Wait()
-
-		begun := min(int(taken.Load()), len(batch))
-		for i, path := range batch[:begun] {
-			path.Index = first + i
-			e.add(path)
-		}
 		if err := ctx.Err(); err != nil {
-			return fmt.Errorf("ensemble: stopped with %d of %d paths complete: %w", first+begun-len(e.failures), paths, err)
+			return fmt.Errorf("ensemble: stopped with %d of %d paths complete: %w", begun-len(e.failures), paths, err)
 		}
 	}
 	if len(e.failures) > 0 {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/probode/probode/diffeq"
+	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/internal/stream"
@@ -64,7 +65,7 @@ func Propagate(ctx context.Context, model func(x []float64) diffeq.Problem, mean
 		}
 		return path
 	}
-	if err = e.collect(ctx, r.size, s.workers(), solutionBytes, func() func(int) Path { return solve }); e.dim == 0 {
+	if err = e.collect(ctx, r.size, crew.Size(s.Workers), solutionBytes, func() func(int) Path { return solve }); e.dim == 0 {
 		return nil, err
 	}
 	return e, err

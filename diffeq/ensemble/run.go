@@ -10,6 +10,7 @@ import (
 
 	"github.com/probode/probode/diffeq"
 	"github.com/probode/probode/internal/checked"
+	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/driver"
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/internal/linalg"
@@ -83,7 +84,7 @@ type plan struct {
 }
 
 func newPlan(ctx context.Context, problem diffeq.Problem, s *Settings) (*plan, error) {
-	p := &plan{workers: s.workers()}
+	p := &plan{workers: crew.Size(s.Workers)}
 	problem, err := p.takeBoundary(problem, s)
 	if err != nil {
 		return nil, err

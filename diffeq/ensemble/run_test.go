@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
@@ -71,6 +72,17 @@ func TestDefaultsNeedNoSettings(t *testing.T) {
 	end := at(t, run(t, p.IVP, nil), p.T1)
 	assert.InDelta(t, p.End[0], end.Mean[0], 3*end.StdDev[0])
 	assert.Less(t, end.StdDev[0], 0.01)
+}
+
+func TestManyComponents(t *testing.T) {
+	p := problems.Lorenz96(20).IVP
+	end := at(t, run(t, p, &ensemble.Settings{Step: 0.01, Paths: 20}), p.T1)
+	ratio := floats.Distance(end.Mean, truth(t, p, p.T1)[0], 2) / floats.Norm(end.StdDev, 2)
+	assert.InDelta(t, 0, math.Log(ratio), math.Log(3))
+
+	p.F = func(dy []float64, _ float64, _ []float64) { clear(dy[1:]) }
+	_, err := ensemble.Run(t.Context(), p, &ensemble.Settings{Step: 0.1})
+	require.ErrorContains(t, err, "did not assign entry 0")
 }
 
 func TestWorkersAndStorageDoNotChangeTheResult(t *testing.T) {

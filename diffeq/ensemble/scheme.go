@@ -6,6 +6,7 @@ import (
 
 	"github.com/probode/probode/diffeq"
 	"github.com/probode/probode/internal/fault"
+	"github.com/probode/probode/internal/linalg"
 )
 
 // A Scheme is a classical one-step method.
@@ -82,6 +83,9 @@ func (e *explicit) step(next, y []float64, t, h, speed float64) (err error) {
 	return cmp.Or(err, fault.NotFinite("the solution overflowed at t=%g", t))
 }
 
+// From so many components on, the vector kernels are worth their calls.
+const manyComponents = 16
+
 // stages reports whether all were finite.
 func (e *explicit) stages(f diffeq.Func, next, y []float64, t, h, speed float64) bool {
 	stage, slope, next, unwritten := e.stage[:len(y)], e.slope[:len(y)], next[:len(y)], math.NaN()
@@ -91,6 +95,14 @@ func (e *explicit) stages(f diffeq.Func, next, y []float64, t, h, speed float64)
 	for n, node := range e.nodes {
 		f(slope, e.walker.confined(t+node*h), stage)
 		weight, ahead := speed*h*e.weights[n], speed*h*e.nodes[min(n+1, len(e.nodes)-1)]
+		if len(y) >= manyComponents {
+			linalg.ScaleAndAdd(next, weight, slope, next)
+			linalg.ScaleAndAdd(stage, ahead, slope, y)
+			if linalg.Fill(slope, unwritten); linalg.FirstNonFinite(stage) >= 0 {
+				return false
+			}
+			continue
+		}
 		for i, v := range slope {
 			further := y[i] + ahead*v
 			if further*0 != 0 {

@@ -1,9 +1,7 @@
 package ensemble
 
 import (
-	"cmp"
 	"math"
-	"runtime"
 
 	"github.com/probode/probode/diffeq"
 	"github.com/probode/probode/internal/fault"
@@ -58,13 +56,6 @@ func (s *Settings) check() error {
 		return fault.Invalid("Paths is %d: it must be from 0 to %.0e", s.Paths, mostPaths)
 	}
 	return nil
-}
-
-func (s *Settings) workers() int {
-	if s.Workers < 0 {
-		return runtime.GOMAXPROCS(0)
-	}
-	return cmp.Or(s.Workers, 1)
 }
 
 func checkScale(name string, scale float64) error {

@@ -104,10 +104,8 @@ func (w *walker) nextRow() []float64 {
 }
 
 func (w *walker) commit(t float64) error {
-	for i, v := range w.nextRow() {
-		if v*0 != 0 {
-			return fault.NotFinite("component %d is %g at t=%g", i, v, t)
-		}
+	if i := linalg.FirstNonFinite(w.nextRow()); i >= 0 {
+		return fault.NotFinite("component %d is %g at t=%g", i, w.nextRow()[i], t)
 	}
 	w.values = w.values[:len(w.values)+w.dim]
 	return w.ctx.Err()
