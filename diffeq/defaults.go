@@ -40,7 +40,7 @@ func (s *Settings) newMarch(c *driver.Config, _ bool) (*driver.March, error) {
 	c.Prior = s.prior(defaultOrder(c), c)
 	// The prediction amplifies rounding, about twofold with each order.
 	attainable := *c
-	attainable.Tolerance.Rel = max(c.Tolerance.Rel, math.Ldexp(linalg.Epsilon, c.Prior.Derivatives()+6))
+	attainable.Tolerance.Rel = max(c.Tolerance.Rel, math.Ldexp(linalg.Epsilon, c.Prior.Derivatives()+3))
 	if err := cmp.Or(checkCombination(c), c.CheckMemory()); err != nil {
 		return nil, err
 	}

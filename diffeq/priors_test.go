@@ -130,3 +130,10 @@ func referenceOf(t *testing.T, p diffeq.IVP) func(y []float64, t float64) {
 		copy(y, known[time])
 	}
 }
+
+// The linear part is unstable, and the rest of the equation holds it in check.
+func TestIOUPWithAnUnstableRate(t *testing.T) {
+	p := scalar(0, 200, func(t, y float64) float64 { return y - 2*(y-math.Sin(t)) + math.Cos(t) - math.Sin(t) })
+	solution := solve(t, p, &diffeq.Settings{Prior: prior.IOUP{Order: 2, Rate: mat.NewDiagDense(1, []float64{1})}, Linearization: measure.EKL, Step: 0.05})
+	requireHonest(t, solution, 0, 200, func(y []float64, t float64) { y[0] = math.Sin(t) }, 1e-3)
+}

@@ -236,3 +236,15 @@ func TestSteppersShareNothing(t *testing.T) {
 	group.Wait()
 	require.Equal(t, slices.Repeat(results[:1], 8), results)
 }
+
+// The unknown force starts at zero beside a large known one.
+func TestObserveFindsAForce(t *testing.T) {
+	p := diffeq.IVP{Y0: []float64{0, 0}, T1: math.Inf(1), F: func(dy []float64, _ float64, y []float64) { dy[0], dy[1] = 30+y[1], 0 }}
+	stepper := newStepper(t, p, &diffeq.Settings{Operators: with(measure.ODE{Noise: []float64{0, 1}})})
+	for n := 1; n <= 200; n++ {
+		now := float64(n) / 100
+		require.NoError(t, stepper.AdvanceTo(t.Context(), now))
+		require.NoError(t, stepper.Observe(measure.Data{Times: []float64{now}, Values: [][]float64{{32 * now}}, Components: []int{0}, StdDev: []float64{0.01}}))
+	}
+	require.InDelta(t, 2, stepper.Point().Mean[1], 0.01)
+}

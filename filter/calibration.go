@@ -70,7 +70,7 @@ func (c *calibration) estimate(next, prev *State, m *measurement, steps []transi
 		switch {
 		case c.Diffusion != AutoDiffusion:
 			c.shares[i] = 1
-		case c.layout.Copies > 1 || c.layout.Coupled || c.sharing == Evenly && !c.scalar():
+		case c.scalar() || c.layout.Coupled || c.sharing == Evenly:
 			c.shares[i] = widest
 		case c.sharing == ByMagnitude && c.own != nil && c.Noise == nil:
 			c.shares[i] = c.magnitudeShare(i, next, m)
@@ -81,6 +81,10 @@ func (c *calibration) estimate(next, prev *State, m *measurement, steps []transi
 
 	if c.Noise != nil {
 		c.allowForNoise(next.H, m, &steps[0].noise)
+	}
+
+	if m.h.Data != nil && m.shared == nil {
+		c.allowForRounding(next, m)
 	}
 
 	var square float64
@@ -94,6 +98,16 @@ func (c *calibration) estimate(next, prev *State, m *measurement, steps []transi
 		return max(relativeError, c.spreadError(m))
 	}
 	return relativeError
+}
+
+// allowForRounding raises the tolerance of a stiff component above the rounding
+// noise of its prediction, which is some eight times that of the others.
+func (c *calibration) allowForRounding(s *State, m *measurement) {
+	noise := linalg.Epsilon * float64(int(64)<<c.layout.Order)
+	for i := 0; i < m.h.Rows && c.Tolerance.Rel < noise; i++ {
+		j := len(c.weights) - m.h.Rows + i
+		c.weights[j] += noise * min(1, math.Abs(m.h.At(i, (c.layout.Degree-1)*c.layout.Block+i%c.layout.Block))) * math.Abs(s.data[j])
+	}
 }
 
 // magnitudeShare returns a component's tolerance, or less if the component is

@@ -41,6 +41,9 @@ const (
 	// would put the next residual down to errors made long before.
 	slowestFall = 0.85
 
+	// On equal steps a constant diffusion gives the smoother several more digits.
+	slowestFixedFall = 0.9995
+
 	// With EK1, each component gets the noise that its own local error
 	// shows, and at least this share of what its tolerance would give it. Noise
 	// for a component that needs none lets EK1 blame it for the others' residuals.
@@ -50,6 +53,11 @@ const (
 	// inherits. It keeps the innovation's variance from vanishing where the prior
 	// predicts the solution exactly.
 	quietest = 1e-60
+
+	// Under a prior with a rate, the residual does not depend on y, but only by
+	// cancellation. The noise must stay well above the root of its rounding, although an
+	// unstable rate makes the spread of y grow without bound.
+	unseenShare = 1e-4
 
 	// The Unit stays as it is while the noise is within this factor of it.
 	unitRange    = 1e10
@@ -68,10 +76,13 @@ type diffusionMemory struct {
 
 // setNoise sets the size σ·|h|^(q+½) of the step's noise, and the Unit.
 func (c *calibration) setNoise(next, prev *State, m *measurement) {
-	s, level := c.layout, c.whitenedRMS
+	s, level, fall := c.layout, c.whitenedRMS, slowestFall
+	if c.sharing != ByMagnitude {
+		fall = slowestFixedFall
+	}
 	switch c.Diffusion {
 	case AutoDiffusion:
-		level = linalg.Larger(level, slowestFall*c.level)
+		level = linalg.Larger(level, fall*c.level)
 		c.proposedLevel = level
 	case FixedDiffusion, UnitDiffusion, ComponentFixedDiffusion:
 		if c.firstStep == 0 {
@@ -89,8 +100,12 @@ func (c *calibration) setNoise(next, prev *State, m *measurement) {
 			sizes[i] = math.Abs(c.whitened[i])
 		}
 		if c.own != nil && c.sharing != Evenly {
-			c.proposedOwn[i] = linalg.Larger(c.proposedOwn[i], slowestFall*c.own[i])
-			sizes[i] = linalg.Larger(commonShare*sizes[i], c.proposedOwn[i])
+			sizes[i] = max(commonShare*sizes[i], c.proposedOwn[i], fall*c.own[i])
+			c.proposedOwn[i] = sizes[i]
+		}
+		if m.rate != nil {
+			row := prev.Filtered(i/s.Block, i%s.Block, 1)
+			sizes[i] = linalg.Larger(sizes[i], unseenShare*prev.Unit*linalg.Norm(row.Row(0)))
 		}
 		if m.noise != nil && c.Diffusion == AutoDiffusion {
 			sizes[i] = linalg.Larger(sizes[i], c.roughness[i])

@@ -115,8 +115,10 @@ func (m *measurement) linearize(s *State) error {
 		abs := m.Tolerance.Abs[min(k, m.layout.Degree-1)*d:]
 		ProbeSizes(m.sizes[k*d:][:d], s.data[k*d:], s.data[min(k+1, m.layout.Order)*d:], abs, scale)
 	}
+	if m.layout.FullRank {
+		RaiseProbes(m.sizes[:m.layout.Degree*d], m.Tolerance.Abs)
+	}
 	if m.Equation.Implicit() {
-		RaiseProbes(m.sizes[:d], m.Tolerance.Abs)
 		linalg.ScaleTo(m.sizes[d:], 1/math.Abs(s.H), m.sizes)
 	}
 	at := measure.Point{T: s.T, Arguments: arguments, Value: m.value, Sizes: m.sizes}
@@ -175,9 +177,9 @@ func ProbeSizes(dst, value, change, abs []float64, multiple float64) {
 	}
 }
 
-// RaiseProbes enlarges the sizes for an implicit equation. An algebraic equation
-// may add a tiny component to large ones, which would swallow its probe and
-// leave the Jacobian singular.
+// RaiseProbes enlarges the sizes for an implicit or a noisy equation. One that
+// adds a tiny component to large terms would swallow its probe, and leave the
+// Jacobian singular or the component's noise with no effect.
 func RaiseProbes(sizes, abs []float64) {
 	const probe, visible = 0x1p-26, 1e-11
 	largest := slices.Max(sizes)

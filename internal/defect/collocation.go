@@ -162,7 +162,7 @@ func (s *system) lag(in *interval) float64 {
 	}
 	// u' stands for the solution's slope only where the defect is small beside it.
 	s.defect(s.moved, in, 0)
-	if linalg.SumOfSquaredRatios(s.moved, in.size) > 1e-4*speed {
+	if linalg.SumOfSquaredRatios(s.moved, in.size) > 0.1*speed {
 		return 0
 	}
 	return in.h * along / speed

@@ -39,7 +39,7 @@ const (
 	breakingStrain = 0.04
 
 	// The components under this strain at that moment go with it.
-	sharedStrain = 1e-4
+	sharedStrain = 2e-3
 
 	// Errors are cut off at this multiple of the limit, to stay finite.
 	largestMultiple = 1e30
