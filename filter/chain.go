@@ -80,15 +80,11 @@ func NewChain(m Model, start State, nodes []Node) *Chain {
 	return &Chain{m, start, nodes}
 }
 
-// Resize gives a step the noise that a reference step had, for its own length.
-// A nil noise is one for each component.
+// Resize gives a step the diffusion of one of length h that has the given noise.
 func (n *Node) Resize(order int, h float64, noise []float64) {
 	factor := growth(n.H/h, order)
 	for i := range n.Noise {
-		if n.Noise[i] = factor; noise != nil {
-			n.Noise[i] *= noise[i]
-		}
-		n.Noise[i] = linalg.Larger(n.Noise[i], quietest)
+		n.Noise[i] = linalg.Larger(factor*noise[i], quietest)
 	}
 }
 
@@ -257,7 +253,11 @@ func (f *Filter) RestartSlope(n *Node, x []float64, before float64, action *lina
 			row.Data[j] = v * math.Pow(before, float64(i/l.Block-j/l.Block))
 		}
 	}
+	columns := action.Cols
+	for ; f.model.Noise != nil && columns < l.Rows(); columns++ { // the higher derivatives carry the noise
+		prev.Filtered(0, columns, 1).Data[columns] = 1
+	}
 	err := f.Restart(&next, &prev)
 	factor := next.Filtered(0, 0, l.Rows())
-	return factor.Slice(0, 0, l.Rows(), action.Cols), err
+	return factor.Slice(0, 0, l.Rows(), columns), err
 }

@@ -1,23 +1,44 @@
 package smoother
 
 import (
+	"slices"
+
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/linalg"
 )
 
-// A conditional gives a group's sources in one state in terms of those in a
+// A Conditional gives a group's sources in one state in terms of those in a
 // later one:
 //
-//	ξ_early = shift + gain·ξ_late + noise·η,
+//	ξ_early = Shift + Gain·ξ_late + Noise·η,
 //
-// with η standard normal and noise lower triangular.
-type conditional struct {
-	shift, gain, noise linalg.Matrix
+// with η standard normal and Noise lower triangular.
+type Conditional struct {
+	Shift, Gain, Noise linalg.Matrix
 }
 
 // newConditional returns the identity.
-func newConditional(l *filter.Layout) conditional {
-	return conditional{columns(l, l.Rank()), linalg.Identity(l.Rank()), linalg.New(l.Rank(), l.Rank())}
+func newConditional(l *filter.Layout) Conditional {
+	return Conditional{columns(l, l.Rank()), linalg.Identity(l.Rank()), linalg.New(l.Rank(), l.Rank())}
+}
+
+// Then returns the conditional that reaches from c's early end to the late end of
+// next, which begins where c ends. The operation is associative.
+func (c *Conditional) Then(next *Conditional) *Conditional {
+	r := c.Gain.Rows
+	both := &Conditional{linalg.View(slices.Clone(c.Shift.Data), r, c.Shift.Cols), linalg.New(r, r), linalg.New(r, r)}
+	linalg.MulAdd(&both.Shift, &c.Gain, &next.Shift)
+	linalg.Mul(&both.Gain, &c.Gain, &next.Gain)
+	c.spread(&both.Noise, &next.Noise)
+	return both
+}
+
+// spread writes a factor of the early sources, given one of the late.
+func (c *Conditional) spread(dst, late *linalg.Matrix) {
+	carried := linalg.NewRotations(dst.Rows, dst.Rows, dst.Rows)
+	linalg.Mul(&carried.V, &c.Gain, late)
+	dst.Copy(&c.Noise)
+	carried.Absorb(dst)
 }
 
 // columns returns a zero matrix with a column for each copy.
@@ -57,19 +78,19 @@ func (w *walker) expand(s *filter.State, group int, gain *linalg.Matrix) {
 
 // extend moves the late end of c one step on, to s. A smoother knows the
 // innovation of that step; for a filter it is noise like the rest.
-func (w *walker) extend(c *conditional, s *filter.State, group int, smooth bool) {
-	w.expand(s, group, &c.gain)
-	w.rest.Absorb(&c.noise)
-	c.gain.Copy(&w.bySources)
+func (w *walker) extend(c *Conditional, s *filter.State, group int, smooth bool) {
+	w.expand(s, group, &c.Gain)
+	w.rest.Absorb(&c.Noise)
+	c.Gain.Copy(&w.bySources)
 	if smooth {
 		innovation := linalg.View(s.Innovation(group), w.layout.Block, w.layout.Copies)
-		linalg.MulAdd(&c.shift, &w.byInnovation, &innovation)
+		linalg.MulAdd(&c.Shift, &w.byInnovation, &innovation)
 		return
 	}
 	clear(w.rest.V.Data)
 	block := w.rest.V.Slice(0, 0, w.known.Rows, w.layout.Block)
 	block.Copy(&w.byInnovation)
-	w.rest.Absorb(&c.noise)
+	w.rest.Absorb(&c.Noise)
 }
 
 // back writes the sources of the state before s, given the values of (ν, ξ) in

@@ -1,30 +1,60 @@
 package smoother
 
 import (
+	"context"
+
 	"github.com/probode/probode/filter"
+	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/linalg"
 )
 
 // smoothFactors returns, for each state and group, a triangular factor of the
 // posterior of its sources.
 func (p *Posterior) smoothFactors() []float64 {
-	l, r, last := p.layout, p.layout.Rank(), p.path.Len()-1
+	l, r, last, leaps := p.layout, p.layout.Rank(), p.path.Len()-1, p.path.leaps
 	size := r * linalg.Pad(r)
 	factors := make([]float64, (last+1)*l.Groups*size)
+	for group := range l.Groups {
+		late := linalg.Padded(factors[(last*l.Groups+group)*size:], r, r)
+		late.SetDiagonal(1)
+	}
+	if len(leaps) == 0 {
+		p.carryFactors(factors, last, 0)
+		return factors
+	}
+
+	hub := leaps[len(leaps)-1].State
+	p.carryFactors(factors, last, hub)
+	_ = crew.Do(context.Background(), p.path.workers, len(leaps), func(_, k int) error { // nothing here fails
+		leap, first := leaps[k], 0
+		if k > 0 {
+			first = leaps[k-1].State + 1
+		}
+		if leap.State != hub {
+			early, late := linalg.Padded(factors[leap.State*size:], r, r), linalg.Padded(factors[hub*size:], r, r)
+			leap.spread(&early, &late)
+		}
+		p.carryFactors(factors, leap.State, first)
+		return nil
+	})
+	return factors
+}
+
+// carryFactors goes back from the state last, whose factors are known, to first.
+func (p *Posterior) carryFactors(factors []float64, last, first int) {
+	l, r := p.layout, p.layout.Rank()
+	size := r * linalg.Pad(r)
 	w, both := newWalker(l), linalg.NewRotations(r, r, l.Rest()+r)
 	own, carried := both.V.Slice(0, 0, r, l.Rest()), both.V.Slice(0, l.Rest(), r, r)
-	early, late := linalg.Padded(factors, r, r), linalg.Identity(r)
-	for group := range l.Groups {
-		copy(factors[(last*l.Groups+group)*size:], late.Data)
-	}
-	for n := last; n > 0; n-- {
+	early, late := linalg.Padded(factors, r, r), linalg.Padded(factors, r, r)
+	for n := last; n > first; n-- {
 		gap := p.path.gaps[n]
 		for group := range l.Groups {
 			early.Data, late.Data = factors[((n-1)*l.Groups+group)*size:], factors[(n*l.Groups+group)*size:]
 			if gap != nil {
 				own.Zero()
-				early.Copy(&gap[group].noise)
-				linalg.Mul(&carried, &gap[group].gain, &late)
+				early.Copy(&gap[group].Noise)
+				linalg.Mul(&carried, &gap[group].Gain, &late)
 			} else {
 				w.expand(&p.path.states[n], group, nil)
 				own.Copy(&w.rest.V)
@@ -33,7 +63,6 @@ func (p *Posterior) smoothFactors() []float64 {
 			both.Absorb(&early)
 		}
 	}
-	return factors
 }
 
 // inSources writes rows of the n-th state's factor, times the factor of the

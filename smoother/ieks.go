@@ -64,8 +64,7 @@ func (s *sequential) Smooth(ctx context.Context, dst []float64) error {
 	if err := Forward(ctx, s.filter, s.states[1:], &s.states[0], s.chain.Nodes[1:]); err != nil {
 		return err
 	}
-	s.means.Smooth(dst, s.states)
-	return nil
+	return s.means.Resume(ctx, dst, s.states, make([]float64, s.filter.Layout().Rank()))
 }
 
 func (s *sequential) Path(context.Context) (*Path, error) { return PathOf(s.states), nil }
@@ -83,7 +82,7 @@ func NewStates(f *filter.Filter, count int) []filter.State {
 // Forward filters consecutive nodes, which follow the state prev, into dst.
 func Forward(ctx context.Context, f *filter.Filter, dst []filter.State, prev *filter.State, nodes []filter.Node) error {
 	for n := range nodes {
-		if n%32 == 0 && ctx.Err() != nil {
+		if n%betweenChecks == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if err := f.Advance(&dst[n], prev, &nodes[n], nil); err != nil {

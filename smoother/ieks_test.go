@@ -41,7 +41,7 @@ func TestIEKSIsEKSOnAffineProblems(t *testing.T) {
 	data := measure.Data{Times: []float64{0.72, 2, 2}, Values: [][]float64{{1, -1}, {math.NaN(), 0}, {-1, 0}}, StdDev: []float64{0.1, 0.2}}
 	for name, p := range map[string]diffeq.Problem{
 		"plain": plain, "backward": backward, "jumps": jumping, "mass": massive,
-		"second order": diffeq.SecondOrderIVP{Y0: []float64{1}, DY0: []float64{0.5}, T1: 3, Jumps: jumping.Jumps[1:],
+		"second order": diffeq.SecondOrderIVP{Y0: []float64{1}, DY0: []float64{0.5}, T1: 3, Jumps: jumping.Jumps,
 			F: func(ddy []float64, t float64, y, dy []float64) { ddy[0] = math.Sin(t) - 2*y[0] - 0.1*dy[0] }},
 	} {
 		d := 2
@@ -58,7 +58,7 @@ func TestIEKSIsEKSOnAffineProblems(t *testing.T) {
 			"IOUP":       {Step: 0.1, Prior: prior.IOUP{Order: 3, Rate: mat.NewDense(d, d, []float64{-0.1, 1, -2, 0}[:d*d])}, RawPosterior: true},
 			"data":       {Step: 0.1, Operators: []measure.Operator{data, measure.ODE{Noise: []float64{0.1, 0.3}[:d]}}, RawPosterior: true},
 		} {
-			if kind == "data" && name == "backward" || kind == "defaults" && name == "second order" {
+			if kind == "data" && name == "backward" {
 				continue
 			}
 			t.Run(name+"/"+kind, func(t *testing.T) {
@@ -104,8 +104,8 @@ func TestIEKSHasHonestBars(t *testing.T) {
 		t.Skip("solves each problem to twelve digits")
 	}
 	for _, p := range []problems.IVP{problems.LotkaVolterra(), problems.FitzHughNagumo(), problems.RigidBody(), problems.Robertson(), problems.VanDerPol(1e3)} {
-		truth := solve(t, p.IVP, diffeq.Settings{RelTol: 1e-12, AbsTol: 1e-15, RawPosterior: true}, nil)
-		for _, s := range []diffeq.Settings{{}, {RelTol: 1e-3}, {Step: p.T1 / 300}, {Step: p.T1 / 2000, Workers: 3}} {
+		truth := solve(t, p.IVP, diffeq.Settings{RelTol: 1e-12, AbsTol: 1e-15}, nil)
+		for _, s := range []diffeq.Settings{{}, {RelTol: 1e-3}, {Step: p.T1 / 300}, {Step: p.T1 / 1000, Workers: 3}} {
 			t.Run(fmt.Sprint(p.Name, s.RelTol, s.Step), func(t *testing.T) {
 				solution := solve(t, p.IVP, s, smoother.IEKS{})
 				var square, count float64
@@ -113,7 +113,7 @@ func TestIEKSHasHonestBars(t *testing.T) {
 					exact, err := truth.At(point.T)
 					require.NoError(t, err)
 					for i, deviation := range point.StdDev {
-						if deviation > 1e-11*math.Abs(point.Mean[i])+1e-14 {
+						if deviation > 100*exact.StdDev[i] {
 							square, count = square+math.Pow((point.Mean[i]-exact.Mean[i])/deviation, 2), count+1
 						}
 					}

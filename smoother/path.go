@@ -1,6 +1,7 @@
 package smoother
 
 import (
+	"context"
 	"slices"
 
 	"github.com/probode/probode/filter"
@@ -13,13 +14,27 @@ import (
 // (fixed-point smoothing; Krämer 2025).
 type Path struct {
 	states  []filter.State
-	gaps    map[int][]conditional // by the state at which each ends, then by group
-	pending []conditional
+	gaps    map[int][]Conditional // by the state at which each ends, then by group
+	pending []Conditional
 	smooth  bool
 	walker  *walker
 
 	means []float64 // the smoothed Nordsieck vectors, if they are known already
+
+	leaps   []Leap
+	workers int
 }
+
+// A Leap gives the sources of one state in terms of those of a later one, the hub.
+type Leap struct {
+	State int
+	*Conditional
+}
+
+// SetLeaps lets so many goroutines share the backward pass for the covariances.
+// The leaps are in order and have the same hub, which is the last one's State;
+// that one needs no Conditional.
+func (p *Path) SetLeaps(leaps []Leap, workers int) { p.leaps, p.workers = leaps, workers }
 
 // PathOf returns the path that smooths over consecutive states.
 func PathOf(states []filter.State) *Path { return &Path{states: states, smooth: true} }
@@ -38,7 +53,7 @@ func (p *Path) Len() int { return len(p.states) }
 func (p *Path) Keep(s *filter.State) {
 	if p.pending != nil {
 		if p.gaps == nil {
-			p.gaps = map[int][]conditional{}
+			p.gaps = map[int][]Conditional{}
 		}
 		p.gaps[len(p.states)], p.pending = p.pending, nil
 	}
@@ -79,26 +94,44 @@ func NewMeans(l *filter.Layout) *Means {
 
 // Smooth writes the Nordsieck vectors of consecutive states, given all the
 // information up to the last, one after another to dst.
-func (m *Means) Smooth(dst []float64, states []filter.State) { m.smooth(dst, states, nil) }
+func (m *Means) Smooth(dst []float64, states []filter.State) { m.smooth(dst, states, nil, nil) }
 
-func (m *Means) smooth(dst []float64, states []filter.State, gaps map[int][]conditional) {
-	l, size := m.walker.layout, len(states[0].Mean())
-	for n := range states {
-		copy(dst[n*size:], states[n].Mean())
+// Resume is Smooth for a run of states of the dense layout that later ones
+// follow. sources holds the mean of the last state's sources, and is left with
+// that of the state before the first.
+func (m *Means) Resume(ctx context.Context, dst []float64, states []filter.State, sources []float64) error {
+	for to := len(states); to > 0 && ctx.Err() == nil; to -= betweenChecks {
+		from := max(0, to-betweenChecks)
+		m.smooth(dst[from*len(states[0].Mean()):], states[from:to], nil, sources)
 	}
+	return ctx.Err()
+}
+
+// betweenChecks is the number of states in a pass between two looks at the context.
+const betweenChecks = 32
+
+func (m *Means) smooth(dst []float64, states []filter.State, gaps map[int][]Conditional, given []float64) {
+	l, size := m.walker.layout, len(states[0].Mean())
 	sources := linalg.View(m.known.Data[l.Block*l.Copies:], l.Rank(), l.Copies)
 	for group := range l.Groups {
 		clear(sources.Data)
-		for n := len(states) - 1; n > 0; n-- {
+		copy(sources.Data, given)
+		for n := len(states) - 1; n >= 0; n-- {
+			if group == 0 {
+				copy(dst[n*size:], states[n].Mean())
+			}
+			if n < len(states)-1 || given != nil {
+				states[n].Spread(dst[n*size:][:size], group, &sources, m.previous.Data)
+			}
 			if gap := gaps[n]; gap != nil {
-				copy(m.previous.Data, gap[group].shift.Data)
-				linalg.MulAdd(&m.previous, &gap[group].gain, &sources)
-			} else {
+				copy(m.previous.Data, gap[group].Shift.Data)
+				linalg.MulAdd(&m.previous, &gap[group].Gain, &sources)
+			} else if n > 0 || given != nil {
 				copy(m.known.Data, states[n].Innovation(group))
 				m.walker.back(&m.previous, &states[n], group, &m.known, nil)
 			}
 			copy(sources.Data, m.previous.Data)
-			states[n-1].Spread(dst[(n-1)*size:][:size], group, &sources, m.previous.Data)
 		}
 	}
+	copy(given, sources.Data)
 }

@@ -79,7 +79,7 @@ func (p *Posterior) smoothMeans() []float64 {
 		return p.path.means
 	}
 	means := make([]float64, p.path.Len()*len(p.path.states[0].Mean()))
-	NewMeans(p.layout).smooth(means, p.path.states, p.path.gaps)
+	NewMeans(p.layout).smooth(means, p.path.states, p.path.gaps, nil)
 	return means
 }
 

@@ -80,8 +80,8 @@ func (d *draw) walk(rows []int) {
 
 		d.normals(d.rest.Data)
 		if gap := d.path.gaps[n]; gap != nil {
-			linalg.Mul(&d.previous, &gap[d.group].gain, &sources)
-			linalg.MulAdd(&d.previous, &gap[d.group].noise, &d.rest)
+			linalg.Mul(&d.previous, &gap[d.group].Gain, &sources)
+			linalg.MulAdd(&d.previous, &gap[d.group].Noise, &d.rest)
 		} else {
 			d.walker.back(&d.previous, &states[n], d.group, &d.known, &d.rest)
 		}

@@ -10,7 +10,9 @@ import (
 	"github.com/probode/probode/smoother"
 )
 
-// A Sweep estimates the error along a finished path of the dense layout.
+// A Sweep estimates the error along a finished path of the dense layout. With
+// several workers, they first evaluate f and solve the collocation equations of
+// all the steps, which leaves the estimator one small product for each.
 type Sweep struct {
 	Model     filter.Model
 	Posterior *smoother.Posterior
@@ -30,18 +32,25 @@ type Sweep struct {
 
 // Run fills in the results.
 func (s *Sweep) Run(ctx context.Context) error {
-	m, states := s.Model, s.Posterior.States()
-	m.Equation = measure.NewEquation(m.Equation.Definition())
-	m.Equation.Confine(s.Stretch(0))
-	e := NewEstimator(&m, s.Posterior.Layout(), s.Y0)
-	defer func() { s.Worst, s.Evaluations = e.Worst(), m.Equation.Evaluations() }()
+	e, equation := s.newEstimator()
+	defer func() { s.Worst, s.Evaluations = e.Worst(), s.Evaluations+equation.Evaluations() }()
+	states, known := s.Posterior.States(), &solved{}
+	if dense, ok := e.collocation.(*dense); ok && s.Workers > 1 && !equation.Implicit() {
+		if err := s.solveSteps(ctx, known); err != nil {
+			return err
+		}
+		known.dense, e.collocation = dense, known
+	}
+
+	equation.Confine(s.Stretch(0))
 	s.Track = NewTrack(s.Posterior.Layout())
+	s.Track.records = make([]record, 0, len(states))
 	for n := 1; n < len(states); n++ {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if states[n].Restarted {
-			m.Equation.Confine(s.Stretch(n))
+		if known.step = n; states[n].Restarted {
+			equation.Confine(s.Stretch(n))
 			s.jump(e, n)
 		}
 		if err := e.Step(&states[n-1], &states[n], s.Posterior.GridMean(n-1), s.Posterior.GridMean(n)); err != nil {
@@ -50,6 +59,13 @@ func (s *Sweep) Run(ctx context.Context) error {
 		s.Track.Keep(n, e)
 	}
 	return nil
+}
+
+// newEstimator returns one with an equation of its own.
+func (s *Sweep) newEstimator() (*Estimator, *measure.Equation) {
+	m := s.Model
+	m.Equation = measure.NewEquation(m.Equation.Definition())
+	return NewEstimator(&m, s.Posterior.Layout(), s.Y0), m.Equation
 }
 
 // jump carries the error through the action that led to the n-th state.

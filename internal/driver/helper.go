@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/probode/probode/filter"
@@ -21,7 +22,7 @@ type helper struct {
 
 func (it *Iterated) newHelper() (*helper, error) {
 	c := *it.Config
-	c.Raw, c.KeepNothing = true, true
+	c.Raw, c.KeepNothing, c.Lessons = true, true, nil
 	m, err := NewMarch(&c)
 	return &helper{March: m}, err
 }
@@ -88,8 +89,21 @@ func (it *Iterated) restart(ctx context.Context, h *helper, n int, left, right [
 		return err
 	}
 	node.Slope, err = h.filter.RestartSlope(node, node.Shift, before, &what.action)
+	if it.Noise != nil && err == nil {
+		it.carryNoise(node, left)
+	}
 	linalg.ScaleAndAdd(node.Shift, -1, right, node.Shift)
 	return err
+}
+
+// carryNoise sets the derivatives after a restart where the equation has noise,
+// which goes on regardless: they differ from the pilot's as they did before it.
+func (it *Iterated) carryNoise(node *filter.Node, left []float64) {
+	before, after := it.around(node.T)
+	for i := len(it.Y0); i < len(left); i++ {
+		scaled := func(s *filter.State) float64 { return s.Mean()[i] * math.Pow(node.H/s.H, float64(i/it.Equation.Dim())) }
+		node.Shift[i] = node.Slope.At(i, i)*left[i] - scaled(before) + scaled(after)
+	}
 }
 
 // begin writes the Nordsieck vector with which a stretch leaves the state y.

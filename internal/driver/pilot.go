@@ -27,27 +27,37 @@ func (it *Iterated) fly(ctx context.Context) (*Result, error) {
 	c.Inference, c.SaveAt = smoother.EKS{}, nil
 	if it.mayGoCoarse() {
 		coarse := c
-		coarse.Prior = prior.IWP{Order: min(max(coarseOrder+c.Equation.Degree()-1, c.Prior.Derivatives()), 8)}
+		order := coarseOrder + c.Equation.Degree() - 1
+		if c.Observed { // an operator may ask for any derivative
+			order = max(order, c.Prior.Derivatives())
+		}
+		coarse.Prior = prior.IWP{Order: order}
 		coarse.Diffusion, coarse.Grid, coarse.MaxSteps = filter.AutoDiffusion, Grid{}, max(c.Grid.Steps, 4*shortGrid)
 		result, err := it.march(ctx, &coarse)
 		if err == nil && it.coarseServes() || ctx.Err() != nil || errors.Is(err, fault.ErrInvalid) {
 			return result, err
 		}
-		it.spent += it.pilot.Evaluations()
 	}
 	it.onGrid = true
 	return it.march(ctx, &c)
 }
 
+// march runs a pilot, as often as it asks to begin again.
 func (it *Iterated) march(ctx context.Context, c *Config) (*Result, error) {
-	m, err := NewMarch(c)
-	if err != nil {
-		return nil, err
+	for c.Lessons = (&Lessons{}); ; {
+		m, err := NewMarch(c)
+		if err != nil {
+			return nil, err
+		}
+		if it.pilot != nil {
+			it.spent += it.pilot.Evaluations()
+		}
+		it.pilot = m
+		if result, err := m.Run(ctx); result != nil {
+			it.guide = result.Posterior
+			return result, err
+		}
 	}
-	it.pilot = m
-	result, err := m.Run(ctx)
-	it.guide = result.Posterior
-	return result, err
 }
 
 // mayGoCoarse reports whether the prior of each step can be found without taking it.

@@ -9,6 +9,7 @@ import (
 	"github.com/probode/probode/internal/law"
 	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/measure"
+	"github.com/probode/probode/smoother"
 )
 
 // A plan is what the nodes of an iterated smoother stand for.
@@ -129,42 +130,25 @@ func (it *Iterated) layGrid(h *helper) []plannedStep {
 	return steps
 }
 
-// originAt returns the start of the pilot's stretch that begins at t.
-func (it *Iterated) originAt(t float64) *measure.Start {
-	states, n := it.guide.States(), it.guide.Locate(t).State
-	for n+1 < len(states) && states[n+1].T == t {
-		n++
-	}
-	y := make([]float64, len(it.Y0))
-	filter.Arguments(y, states[n].Mean(), it.Equation.Dim(), states[n].H)
-	return &measure.Start{T: t, Y: y}
+// around returns the pilot's states before and after the jumps at t.
+func (it *Iterated) around(t float64) (before, after *filter.State) {
+	at := it.guide.Locate(t)
+	return &it.guide.States()[at.State], &it.guide.States()[afterJumps(it.guide, at).State]
 }
 
-// setNoise gives each step the diffusion that the pilot found there, or else the
-// constant one. An instant keeps the Unit of the node before.
-func (it *Iterated) setNoise(steps []plannedStep) {
-	chain, order := it.problem.Chain, it.Prior.Derivatives()
-	constant := !it.Measured && (it.Diffusion == filter.UnitDiffusion || it.Diffusion == filter.FixedDiffusion)
-	coupled := chain.Start.Layout().Coupled
-	for n := 1; n < len(chain.Nodes); n++ {
-		node := &chain.Nodes[n]
-		if node.Kind != filter.StepNode {
-			node.Unit = chain.Nodes[n-1].Unit
-			continue
-		}
-		guide := &it.guide.States()[steps[0].guide]
-		if steps = steps[1:]; it.followsJacobian() {
-			node.Prior = guide.Priors()[0]
-		}
-		if node.Unit = 1; constant {
-			node.Resize(order, it.firstStep, nil)
-			continue
-		}
-		node.Unit = guide.Unit
-		if node.Resize(order, guide.H, guide.Noise(0)); coupled {
-			linalg.Fill(node.Noise, slices.Max(node.Noise))
-		}
+func afterJumps(p *smoother.Posterior, at smoother.Place) smoother.Place {
+	for states := p.States(); at.State+1 < len(states) && states[at.State+1].T == at.T; {
+		at.State++
 	}
+	return at
+}
+
+// originAt returns the start of the pilot's stretch that begins at t.
+func (it *Iterated) originAt(t float64) *measure.Start {
+	_, s := it.around(t)
+	y := make([]float64, len(it.Y0))
+	filter.Arguments(y, s.Mean(), it.Equation.Dim(), s.H)
+	return &measure.Start{T: t, Y: y}
 }
 
 // confinement returns the times between which f may be called for the stretch

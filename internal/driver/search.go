@@ -36,7 +36,7 @@ func (it *Iterated) search(ctx context.Context, solver smoother.Solver) (*smooth
 // guess reads a Nordsieck vector for each node off a posterior. If ctx is
 // cancelled it leaves the rest, and the iteration then stops at once.
 func (it *Iterated) guess(ctx context.Context, from *smoother.Posterior) []float64 {
-	chain, states := it.problem.Chain, from.States()
+	chain := it.problem.Chain
 	size, l := len(chain.Start.Mean()), chain.Start.Layout()
 	guess := make([]float64, size*len(chain.Nodes))
 	copy(guess, chain.Start.Mean())
@@ -44,8 +44,8 @@ func (it *Iterated) guess(ctx context.Context, from *smoother.Posterior) []float
 		for n := max(begin, 1); n < end; n++ {
 			node := &chain.Nodes[n]
 			at := from.Locate(node.T)
-			for node.Kind == filter.RestartNode && at.State+1 < len(states) && states[at.State+1].T == node.T {
-				at.State++
+			if node.Kind == filter.RestartNode {
+				at = afterJumps(from, at)
 			}
 			from.Nordsieck(guess[n*size:][:(l.Degree+1)*l.Dim()], at, node.H)
 		}
