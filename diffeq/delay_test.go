@@ -62,7 +62,7 @@ func TestMackeyGlass(t *testing.T) {
 	}
 	truth, exact := map[float64]float64{}, bySteps(t, p)
 	for _, s := range []*diffeq.Settings{nil, {RelTol: 1e-3}, {RelTol: 1e-8}, {Step: 0.5}} {
-		requireHonest(t, solve(t, p, s), 0, p.T1, func(y []float64, time float64) {
+		requireHonest(t, solve(t, p, s), p.T1, func(y []float64, time float64) {
 			if _, known := truth[time]; !known {
 				exact(y, time)
 				truth[time] = y[0]
@@ -85,7 +85,7 @@ func TestLagsShorterThanTheStep(t *testing.T) {
 			}
 		}}
 		solution := solve(t, p, nil)
-		requireHonest(t, solution, 0, 10, exact, 1e-6)
+		requireHonest(t, solution, 10, exact, 1e-6)
 		require.Less(t, solution.Stats().Steps, 1000)
 	}
 }
@@ -141,5 +141,5 @@ func TestJAKSTAT(t *testing.T) {
 		p.Jumps = append(p.Jumps, diffeq.Jump{T: time})
 	}
 	tight := solve(t, p, &diffeq.Settings{RelTol: 1e-12, AbsTol: 1e-12})
-	requireHonest(t, solution, 0, 60, func(y []float64, time float64) { copy(y, at(t, tight, time).Mean) }, 1e-3)
+	requireHonest(t, solution, 60, func(y []float64, time float64) { copy(y, at(t, tight, time).Mean) }, 1e-3)
 }

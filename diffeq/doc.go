@@ -12,8 +12,9 @@
 //
 // They are called at trial points, repeatedly and out of order, so they must
 // not count their calls or keep the slices that they are given. They may
-// overwrite those slices. They run on the caller's goroutine, at times within
-// the span only, and never after Solve has returned.
+// overwrite those slices. They run on the caller's goroutine unless
+// Settings.Workers or the Inference asks for more, at times within the span
+// only, and never after Solve has returned.
 //
 // A function says "outside my domain" by writing NaN. The solver then shortens
 // its step, and returns [ErrNotFinite] only if that does not help.

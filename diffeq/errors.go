@@ -21,6 +21,7 @@ var (
 	// Settings.MaxMemory.
 	ErrMaxSteps = fault.ErrMaxSteps
 
-	// ErrNoConvergence means that Settings.GlobalTol could not be met.
+	// ErrNoConvergence means that Settings.GlobalTol could not be met, that an
+	// iterated smoother did not settle, or that no solution of a BVP was found.
 	ErrNoConvergence = fault.ErrNoConvergence
 )

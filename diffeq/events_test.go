@@ -63,7 +63,7 @@ func TestDoses(t *testing.T) {
 	}
 	for _, s := range variations() {
 		solution := solve(t, p, s)
-		requireHonest(t, solution, 0, 3, exact, 1e-5)
+		requireHonest(t, solution, 3, exact, 1e-5)
 		require.Equal(t, []float64{0}, at(t, solution, 0).Mean)
 		requireCovers(t, []float64{math.Exp(-1) + math.Exp(-0.7)}, at(t, solution, 1), 1e-5)
 		previous := -1.0
@@ -175,7 +175,7 @@ func TestEventTimesHaveHonestBars(t *testing.T) {
 			require.Len(t, solution.Crossings(), 1+int((p.T1-arc/2)/period))
 			require.True(t, square > 0.01 && square < 9, "RMS z is %g with %+v, acting %v", math.Sqrt(square), s, acts)
 			if acts {
-				requireHonest(t, solution, 0, p.T1, func(y []float64, t float64) {
+				requireHonest(t, solution, p.T1, func(y []float64, t float64) {
 					phase := math.Mod(t+arc/2, arc) - arc/2
 					y[0], y[1] = math.Cos(phase), -math.Sin(phase)
 				}, 1e-2)

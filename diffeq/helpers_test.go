@@ -59,9 +59,9 @@ func rmsZ(t *testing.T, s *diffeq.Solution, t0, t1 float64, exact func(y []float
 }
 
 // requireHonest checks the largest error, and that the bars fit the errors.
-func requireHonest(t *testing.T, s *diffeq.Solution, t0, t1 float64, exact func(y []float64, t float64), tolerance float64) {
+func requireHonest(t *testing.T, s *diffeq.Solution, end float64, exact func(y []float64, t float64), tolerance float64) {
 	t.Helper()
-	z, largest := rmsZ(t, s, t0, t1, exact)
+	z, largest := rmsZ(t, s, 0, end, exact)
 	require.Less(t, largest, tolerance)
 	require.True(t, z > 0.1 && z < 3, "the RMS of error / standard deviation is %g", z)
 }

@@ -38,7 +38,7 @@ func TestEnergyIsHeld(t *testing.T) {
 		s.Operators = with(measure.Conserved(problems.HenonHeilesEnergy))
 		solution := solve(t, p, &s)
 		require.Less(t, drift(t, solution, problems.HenonHeilesEnergy), 1e-11)
-		requireHonest(t, solution, 0, p.T1, exact, 0.1)
+		requireHonest(t, solution, p.T1, exact, 0.1)
 	}
 }
 
@@ -55,7 +55,7 @@ func TestSeveralLawsWithRedundantOnes(t *testing.T) {
 	solution := solve(t, p, s)
 	require.Less(t, max(drift(t, solution, energy), drift(t, solution, momentum)), 1e-11)
 	require.Less(t, endError(problems.Kepler(0.6), solution.Final()), free)
-	requireHonest(t, solution, 0, p.T1, referenceOf(t, p), 1e-2)
+	requireHonest(t, solution, p.T1, referenceOf(t, p), 1e-2)
 }
 
 func TestLinearLawHoldsInSamples(t *testing.T) {
@@ -110,7 +110,7 @@ func TestLatentForce(t *testing.T) {
 	p := diffeq.IVP{Y0: []float64{0, 0}, T1: 10, F: func(dy []float64, _ float64, y []float64) { dy[0], dy[1] = y[1]-y[0], 0 }}
 	s := &diffeq.Settings{Operators: with(measure.ODE{Noise: []float64{0, 0.3}}, data)}
 	solution := solve(t, p, s)
-	requireHonest(t, solution, 0, 10, func(y []float64, t float64) { y[0], y[1] = (math.Sin(t)-math.Cos(t)+math.Exp(-t))/2, math.Sin(t) }, 0.15)
+	requireHonest(t, solution, 10, func(y []float64, t float64) { y[0], y[1] = (math.Sin(t)-math.Cos(t)+math.Exp(-t))/2, math.Sin(t) }, 0.15)
 
 	s.RawPosterior = true
 	raw := at(t, solve(t, p, s), 5.05)
@@ -145,7 +145,7 @@ func TestSecondOrder(t *testing.T) {
 	}
 	for _, s := range append(variations(), &diffeq.Settings{Linearization: measure.IteratedEK0}, &diffeq.Settings{Prior: prior.IWP{Order: 2}, RelTol: 1e-5}) {
 		solution := solve(t, p, s)
-		requireHonest(t, solution, 0, 20, exact, 1e-3)
+		requireHonest(t, solution, 20, exact, 1e-3)
 		point := at(t, solution, 3.3)
 		slope, err := solution.Derivative(1, 3.3)
 		require.NoError(t, err)
@@ -180,7 +180,7 @@ func TestAlgebraicEquations(t *testing.T) {
 	for _, p := range forms(1, 0) {
 		for _, s := range []*diffeq.Settings{nil, {Step: 0.02}, {Inference: filter.EKF{}}, {Prior: prior.IWP{Order: 1}, RelTol: 1e-7}} {
 			solution := solve(t, p, s)
-			requireHonest(t, solution, 0, 1, func(y []float64, t float64) { y[0], y[1] = math.Exp(-t), 1-math.Exp(-t) }, 1e-5)
+			requireHonest(t, solution, 1, func(y []float64, t float64) { y[0], y[1] = math.Exp(-t), 1-math.Exp(-t) }, 1e-5)
 			slope, err := solution.Derivative(1, 0)
 			require.NoError(t, err)
 			require.InDeltaSlice(t, []float64{-1, 1}, slope.Mean, 1e-8)
@@ -210,7 +210,7 @@ func TestRobertsonAsADAE(t *testing.T) {
 		solution := solve(t, dae, &diffeq.Settings{RelTol: tolerance, AbsTol: tolerance / 1e4})
 		require.Less(t, endError(ode, solution.Final()), tolerance)
 		require.Less(t, solution.Stats().Steps, 1000)
-		requireHonest(t, solution, 0, ode.T1, exact, tolerance)
+		requireHonest(t, solution, ode.T1, exact, tolerance)
 	}
 }
 

@@ -108,7 +108,7 @@ func TestIOUPOnFisherKPP(t *testing.T) {
 						continue
 					}
 					solution := solve(t, p.IVP.IVP, &diffeq.Settings{Prior: prior.IOUP{Order: order, Rate: rate}, Linearization: l, Step: step})
-					requireHonest(t, solution, 0, p.T1, exact, step*step)
+					requireHonest(t, solution, p.T1, exact, step*step)
 				}
 			}
 		}
@@ -135,5 +135,5 @@ func referenceOf(t *testing.T, p diffeq.IVP) func(y []float64, t float64) {
 func TestIOUPWithAnUnstableRate(t *testing.T) {
 	p := scalar(0, 200, func(t, y float64) float64 { return y - 2*(y-math.Sin(t)) + math.Cos(t) - math.Sin(t) })
 	solution := solve(t, p, &diffeq.Settings{Prior: prior.IOUP{Order: 2, Rate: mat.NewDiagDense(1, []float64{1})}, Linearization: measure.EKL, Step: 0.05})
-	requireHonest(t, solution, 0, 200, func(y []float64, t float64) { y[0] = math.Sin(t) }, 1e-3)
+	requireHonest(t, solution, 200, func(y []float64, t float64) { y[0] = math.Sin(t) }, 1e-3)
 }

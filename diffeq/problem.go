@@ -19,7 +19,7 @@ import (
 type Func func(dy []float64, t float64, y []float64)
 
 // Problem is an equation with its conditions: an [IVP], a [SecondOrderIVP], an
-// [ImplicitIVP] or a [DDE].
+// [ImplicitIVP], a [DDE] or a [BVP].
 type Problem interface {
 	// describe checks the problem and fills in its part of the configuration.
 	describe(*driver.Config) error

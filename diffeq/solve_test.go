@@ -103,7 +103,7 @@ func TestLongFixedStepAfterAStiffStart(t *testing.T) {
 		solution := solve(t, p, s)
 		require.Len(t, slices.Collect(solution.Points()), 101)
 		require.Equal(t, 100, solution.Stats().Steps)
-		requireHonest(t, solution, 0, p.T1, func(y []float64, t float64) { y[0] = math.Sin(t) }, 1e-6)
+		requireHonest(t, solution, p.T1, func(y []float64, t float64) { y[0] = math.Sin(t) }, 1e-6)
 	}
 }
 
@@ -139,6 +139,15 @@ func TestUndeclaredJump(t *testing.T) {
 		return -y
 	})
 	requireCovers(t, []float64{math.Exp(-0.5)}, solve(t, p, nil).Final(), 1e-6)
+
+	for n := range shortened(30) {
+		at := 0.5 + 0.0031*float64(n)
+		p := scalar(1, 1, func(t, y float64) float64 { return min(0, math.Copysign(y, at-t)) })
+		for _, l := range []measure.Linearization{measure.EK1, measure.IteratedEK0} {
+			got := solve(t, p, &diffeq.Settings{RelTol: 1e-12, AbsTol: 1e-12, Linearization: l}).Final()
+			require.InDelta(t, math.Exp(at-1), got.Mean[0], 1e-10)
+		}
+	}
 }
 
 func TestEmptySpan(t *testing.T) {
@@ -200,7 +209,7 @@ func TestBackward(t *testing.T) {
 	exact := func(y []float64, t float64) { y[0], y[1] = 2*math.Cos(t)+math.Sin(t), math.Cos(t)-2*math.Sin(t) }
 	for _, s := range []*diffeq.Settings{nil, {Step: 0.02}, {Linearization: measure.EK0}, {Inference: filter.EKF{}}, {Prior: prior.Matern{}}} {
 		solution := solve(t, p, s)
-		requireHonest(t, solution, 0, -5, exact, 1e-5)
+		requireHonest(t, solution, -5, exact, 1e-5)
 		slope, err := solution.Derivative(1, -2)
 		require.NoError(t, err)
 		requireCovers(t, []float64{math.Cos(-2) - 2*math.Sin(-2)}, slope, 1e-4)

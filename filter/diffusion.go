@@ -24,10 +24,11 @@ const (
 	// UnitDiffusion is 1.
 	UnitDiffusion
 
-	// ComponentDynamicDiffusion and ComponentFixedDiffusion are those kinds for
-	// each component by itself. They need components that stay independent, as
-	// with EK0 and DiagonalEK1.
+	// ComponentDynamicDiffusion is DynamicDiffusion for each component by itself.
+	// The components must stay independent, as with EK0 and DiagonalEK1.
 	ComponentDynamicDiffusion
+
+	// ComponentFixedDiffusion is the same for FixedDiffusion.
 	ComponentFixedDiffusion
 )
 

@@ -63,15 +63,16 @@ func (f *Filter) Accept(next, prev *State) error {
 	for i := 0; i < len(f.transitions) && next.Unit != prev.Unit; i++ {
 		f.transitions[i].changeUnit(prev.Unit / next.Unit)
 	}
-	if f.model.Linearization == measure.IteratedEK0 {
+	switch {
+	case f.model.Linearization == measure.IteratedEK0:
 		f.condition(&f.covariance, next, prev, 0, f.shape.Groups)
 		if err := f.measurement.iterate(next, &f.covariance, f.calibration.weights); err != nil {
 			return err
 		}
 		f.update(&f.covariance, next, 0, f.shape.Groups)
-	} else if f.model.Workers > 1 && f.shape.Groups >= fewestShared {
+	case f.model.Workers > 1 && f.shape.Groups >= fewestShared:
 		f.shareGroups(next, prev)
-	} else {
+	default:
 		f.takeGroups(&f.covariance, next, prev, 0, f.shape.Groups)
 	}
 	return checkFinite(next)

@@ -2,7 +2,8 @@
 //
 // Each function returns a fresh value that the caller may change. HIRES,
 // Oregonator, Pleiades and Robertson are from Mazzia and Magherini's Test Set
-// for Initial Value Problem Solvers.
+// for Initial Value Problem Solvers, and the numbered boundary value problems
+// from Cash and Mazzia's Test Set for BVP Solvers.
 package problems
 
 import "github.com/probode/probode/diffeq"

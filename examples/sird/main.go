@@ -25,7 +25,7 @@ func sird(dy, y []float64, contact float64) {
 }
 
 // trueContact dips during a lockdown.
-func trueContact(t float64) float64 { return 0.2 - 0.14*math.Exp(-math.Pow((t-35)/14, 2)) }
+func trueContact(t float64) float64 { return 0.2 - 0.14*math.Exp(-(t-35)*(t-35)/200) }
 
 func population(y []float64) float64 { return floats.Sum(y[:4]) }
 

@@ -44,6 +44,9 @@ type progress struct {
 	passed   int     // points of a fixed grid
 	stops    []stop  // those ahead
 
+	recoveries  int // from a collapse of the step, near the time recoveredAt
+	recoveredAt float64
+
 	started bool // whether the first state has had its derivatives
 	stale   bool // whether the derivatives must be found anew
 	atBreak bool // whether f is discontinuous just here

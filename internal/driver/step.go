@@ -105,6 +105,10 @@ func (m *March) adapt(ctx context.Context, end, strictness float64, inner bool) 
 		}
 		m.Rejected++
 		switch {
+		case outside == nil && m.length < collapsed*filter.SmallestStep(m.Now()) && m.mayRecover():
+			if err := m.restart(ctx, end); err != nil {
+				return err
+			}
 		case m.length >= filter.SmallestStep(m.Now()):
 		case outside != nil:
 			return fmt.Errorf("%w, and no shorter step from t=%g avoids it", outside, m.Now())
@@ -113,6 +117,21 @@ func (m *March) adapt(ctx context.Context, end, strictness float64, inner bool) 
 				fault.ErrStepTooSmall, length, m.Now(), m.filter.WorstComponent())
 		}
 	}
+}
+
+// A step has collapsed when it is only this many times the smallest.
+const collapsed = 30
+
+// mayRecover reports whether to find the derivatives anew. After a kink at a tight
+// tolerance they can ring so hard that no step passes. A few tries in one place
+// tell that from a singularity.
+func (m *March) mayRecover() bool {
+	if math.Abs(m.Now()-m.recoveredAt) > 1e6*filter.SmallestStep(m.Now()) {
+		m.recoveries = 0
+	}
+	m.recoveredAt = m.Now()
+	m.recoveries++
+	return m.recoveries <= 8
 }
 
 func (m *March) countAttempt() error {
