@@ -25,7 +25,7 @@ type Axes struct {
 	LogX, LogY  bool
 }
 
-func (a Axes) addTo(f *figure) error {
+func (a Axes) addTo(f *figure) error { //nolint:unparam // the signature is Layer's
 	f.Title.Text = a.Title
 	for _, axis := range []struct {
 		*plot.Axis

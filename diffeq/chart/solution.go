@@ -17,8 +17,8 @@ import (
 	"github.com/probode/probode/internal/fault"
 )
 
-// Visible, as the Magnify of a layer, chooses a round factor that makes the
-// uncertainty easy to see.
+// Visible is the Magnify that chooses a round factor at which the uncertainty is
+// easy to see.
 const Visible = -1
 
 // Band is the mean against time, within a band of two standard deviations.

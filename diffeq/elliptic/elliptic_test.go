@@ -102,7 +102,7 @@ func TestErrorsAndTheirRates(t *testing.T) {
 					require.NoError(t, err)
 					miss := u - p.exact(x)
 					squares += miss * miss / float64(points*c.paths)
-					energies += p.Kappa(x-1e-9) * math.Pow(miss-previous, 2) * float64(points) / float64(c.paths)
+					energies += p.Kappa(x-1e-9) * (miss - previous) * (miss - previous) * float64(points) / float64(c.paths)
 					previous = miss
 				}
 			}

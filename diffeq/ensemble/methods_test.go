@@ -91,6 +91,7 @@ func TestStrongOrderIsTheLesserOfTheNoisesAndTheSchemes(t *testing.T) {
 }
 
 func TestNoisyEulerHasItsExactVariance(t *testing.T) {
+	skipIfShort(t)
 	const scale, h, r, n, paths = 0.5, 0.1, 1 - 2*0.1, 10, 40_000
 	end := at(t, run(t, decay(2), &ensemble.Settings{
 		Method: ensemble.AdditiveNoise{Scheme: ensemble.Euler, Scale: scale}, Step: h, Paths: paths, SummaryOnly: true,
@@ -164,6 +165,7 @@ func TestSequentialGPConverges(t *testing.T) {
 // is the white noise in a window of one step, so y(1) errs by the integral of a
 // sawtooth against that noise: n teeth of variance h⁴/12 each, and the two ends.
 func TestKernelPathsHaveThePosteriorsVariance(t *testing.T) {
+	skipIfShort(t)
 	const h, paths = 0.1, 20_000
 	end := at(t, run(t, decay(0), &ensemble.Settings{Method: ensemble.SequentialGP{Kernel: ensemble.Uniform, Scale: 1}, Step: h, Paths: paths, SummaryOnly: true}), 1)
 	assert.InEpsilon(t, 2*h*h*h/12, end.StdDev[0]*end.StdDev[0], 3*math.Sqrt(2.0/paths))

@@ -110,6 +110,7 @@ func TestWorkersAndStorageDoNotChangeTheResult(t *testing.T) {
 }
 
 func TestQuantilesOfAGaussianEnsemble(t *testing.T) {
+	skipIfShort(t)
 	e := run(t, decay(0), &ensemble.Settings{Method: ensemble.AdditiveNoise{Scheme: ensemble.Euler, Scale: 1}, Step: 1, Paths: 20_000})
 	for share, want := range map[float64]float64{0.025: 1 - 1.96, 0.5: 1, 0.841: 2} {
 		got, err := e.Quantile(1, share)

@@ -78,7 +78,8 @@ func gram(derivative int, rows, columns []float64) *mat.Dense {
 	hermite := map[int][3]float64{0: {1}, 2: {-1, 1}, 4: {3, -6, 1}}[derivative]
 	m := mat.NewDense(len(rows), len(columns), nil)
 	m.Apply(func(i, j int, _ float64) float64 {
-		square := math.Pow((rows[i]-columns[j])/length, 2)
+		r := (rows[i] - columns[j]) / length
+		square := r * r
 		return (hermite[0] + square*(hermite[1]+square*hermite[2])) * math.Exp(-square/2) / math.Pow(length, float64(derivative))
 	}, m)
 	return m
