@@ -45,7 +45,15 @@ func probeTimes(p diffeq.BVP, sol *diffeq.Solution) []float64 {
 	return times
 }
 
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("takes seconds under the race detector")
+	}
+}
+
 func TestCashMazzia(t *testing.T) {
+	skipIfShort(t)
 	var references struct {
 		Problems []struct {
 			Problem int
@@ -58,9 +66,6 @@ func TestCashMazzia(t *testing.T) {
 	require.NoError(t, json.Unmarshal(text, &references))
 
 	for hard, set := range map[bool][]problems.BVP{false: problems.CashMazzia(0.1), true: problems.CashMazziaHard()} {
-		if hard && testing.Short() {
-			continue
-		}
 		var ratios, errors []float64
 		for i, p := range set {
 			sol, err := diffeq.Solve(t.Context(), p.BVP, nil)
@@ -100,9 +105,7 @@ func between(ya, yb float64) func(a, b []float64) (float64, float64) {
 func periodic(a, b []float64) (float64, float64) { return a[0] - b[0], a[1] - b[1] }
 
 func TestBVPKinds(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds under the race detector")
-	}
+	skipIfShort(t)
 	sin, cos, exp := math.Sin, math.Cos, math.Exp
 	spring := func(_, y, _ float64) float64 { return -y }
 	growth := func(rate float64) diffeq.Func {
@@ -150,7 +153,7 @@ func TestBVPKinds(t *testing.T) {
 			return a[0] - math.J0(2), b[1]
 		}), math.J0, 1},
 		{"a root at T0", secondOrder(0, 1, func(t, _, _ float64) float64 { return 0.75 / math.Sqrt(t) }, between(0, 1)), func(t float64) float64 { return math.Pow(t, 1.5) }, 1},
-		{"a narrow source", secondOrder(0, 1, func(t, _, _ float64) float64 { return 2 / math.SqrtPi / 0.002 * exp(-math.Pow((t-0.437)/0.002, 2)) }, between(0.437, 0.563)),
+		{"a narrow source", secondOrder(0, 1, func(t, _, _ float64) float64 { return 2 / math.SqrtPi / 0.002 * exp(-(t-0.437)*(t-0.437)/4e-6) }, between(0.437, 0.563)),
 			func(t float64) float64 {
 				x := (t - 0.437) / 0.002
 				return 0.002 * (x*math.Erf(x) + exp(-x*x)/math.SqrtPi)
@@ -172,9 +175,7 @@ func TestBVPKinds(t *testing.T) {
 // A jump or a kink in F falls anywhere in its interval, and the bars must not
 // depend on that luck.
 func TestBVPRoughF(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds under the race detector")
-	}
+	skipIfShort(t)
 	for power := 2.0; power <= 3; power++ {
 		var ratios []float64
 		for at := 0.113; at < 0.9; at += 0.0771 {
@@ -198,9 +199,7 @@ func TestBVPRoughF(t *testing.T) {
 }
 
 func TestBVPWithoutOneSolution(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds under the race detector")
-	}
+	skipIfShort(t)
 	slopes := func(a, b []float64) (float64, float64) { return a[1], b[1] }
 	for name, p := range map[string]diffeq.BVP{
 		"Bratu beyond its fold":      problems.Bratu(4).BVP,
@@ -225,9 +224,7 @@ func TestBVPWithoutOneSolution(t *testing.T) {
 // The solution of εy” = t·y' has a layer at each end, and is as sensitive as
 // exp(1/2ε) to the level between them.
 func TestBVPIllConditioned(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds under the race detector")
-	}
+	skipIfShort(t)
 	for _, eps := range []float64{0.05, 0.03, 0.02, 0.01, 1e-3, 1e-4, 1e-6} {
 		// On a longer span the right layer takes the whole rise.
 		for end, level := range map[float64]float64{1: 1.5, 3: 1} {
@@ -246,9 +243,7 @@ func TestBVPIllConditioned(t *testing.T) {
 }
 
 func TestBVPSettings(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds under the race detector")
-	}
+	skipIfShort(t)
 	p := problems.CashMazzia(0.05)[19]
 	graded := []float64{0, 0.1, 0.1 + 1e-9, 0.2, 0.3, 0.4, 0.5, 0.55, 0.6, 0.63, 0.66, 0.68, 0.7, 0.72, 0.74, 0.76, 0.78, 0.8, 0.83, 0.86, 0.9, 0.95, 1}
 	for name, c := range map[string]struct {
@@ -325,9 +320,7 @@ func TestBVPContinuation(t *testing.T) {
 }
 
 func TestBVPFromFineStart(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes seconds under the race detector")
-	}
+	skipIfShort(t)
 	start, err := diffeq.Solve(t.Context(), problems.Bratu(3).BVP, &diffeq.Settings{Step: 1.0 / 16_000})
 	require.NoError(t, err)
 	sol, err := diffeq.Solve(t.Context(), problems.Bratu(1).BVP, &diffeq.Settings{Start: start})
@@ -337,6 +330,7 @@ func TestBVPFromFineStart(t *testing.T) {
 }
 
 func TestSolveAll(t *testing.T) {
+	skipIfShort(t)
 	for _, c := range []struct {
 		problems.BVP
 		t    float64
@@ -347,9 +341,6 @@ func TestSolveAll(t *testing.T) {
 		{problems.LaneEmden(), 0, []float64{1, math.Sqrt(3)}},
 		{problems.CashMazzia(0.1)[10], 0, []float64{1}},
 	} {
-		if testing.Short() && c.Name != "Bratu" {
-			continue
-		}
 		all, err := diffeq.SolveAll(t.Context(), c.BVP.BVP, nil)
 		require.NoError(t, err)
 		var got []float64

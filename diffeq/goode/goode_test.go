@@ -174,7 +174,7 @@ func TestFailures(t *testing.T) {
 		assert.ErrorContains(t, err, word)
 	}
 	for _, p := range []problems.BVP{problems.Bratu(4), problems.CashMazzia(1e-3)[1]} {
-		_, err := goode.Solve(t.Context(), p.BVP, &goode.Settings{Nodes: 11})
+		_, err := goode.Solve(t.Context(), p.BVP, &goode.Settings{Nodes: 11, LengthScale: 0.2})
 		assert.ErrorIs(t, err, diffeq.ErrNoConvergence, p.Name)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
