@@ -18,6 +18,7 @@ import (
 	"github.com/probode/probode/diffeq/chart"
 	"github.com/probode/probode/diffeq/ensemble"
 	"github.com/probode/probode/diffeq/problems"
+	"github.com/probode/probode/measure"
 )
 
 func ExamplePlot() {
@@ -54,6 +55,7 @@ func TestEveryLayerIsDrawn(t *testing.T) {
 	var plots []*plot.Plot
 	for _, layer := range []chart.Layer{
 		chart.Band{Of: sol, Magnify: chart.Visible}, chart.StdDev{Of: sol}, chart.Samples{Of: sol, Magnify: chart.Visible, Count: 5},
+		chart.Fit{Of: sol, Data: measure.Data{Times: []float64{2, 4, 6}, Values: [][]float64{{1.9, 6.6}, {0.3, 2}, {3.2, 1.4}}, Components: []int{1, 0}}},
 		chart.Paths{Of: draws}, chart.Phase{Of: sol}, chart.Field{Of: solve(t, problems.Lorenz96(20), nil)},
 	} {
 		p, err := chart.Plot(layer)
@@ -96,6 +98,20 @@ func TestBandIsTwoMagnifiedStandardDeviations(t *testing.T) {
 	require.Contains(t, string(text), "&lt;b&gt;&amp;$x^2$")
 }
 
+func TestFitDrawsWhatTheColumnsMeasure(t *testing.T) {
+	sol := solve(t, problems.Oscillator(), nil)
+	data := measure.Data{Times: []float64{1, 40}, Values: [][]float64{{0.5}, {math.NaN()}}}
+	p, err := chart.Plot(chart.Fit{Of: sol, Data: data, Output: func(out []float64, _ float64, y []float64) { out[0] = 7 * y[1] }})
+	require.NoError(t, err)
+	require.InDelta(t, -7, p.Y.Min, 0.01)
+	require.InDelta(t, 30, p.X.Max, 1e-12)
+
+	for _, bad := range []measure.Data{{}, {Times: data.Times, Values: [][]float64{{1}, {1, 2}}}, {Times: data.Times, Values: data.Values, Components: []int{2}}} {
+		_, err = chart.Plot(chart.Fit{Of: sol, Data: bad})
+		require.ErrorIs(t, err, diffeq.ErrInvalid)
+	}
+}
+
 func TestAwkwardValuesLeaveGaps(t *testing.T) {
 	x := []float64{1, 2, 3, 4}
 	for _, y := range [][]float64{{0, 0, 0, 0}, {5, 5, 5, 5}, {1e20, 1e20, 1e20, 1e20}, {-1, math.NaN(), 3, math.Inf(1)}, {1e-320, 1, 1e308, -1e308}} {
@@ -103,6 +119,19 @@ func TestAwkwardValuesLeaveGaps(t *testing.T) {
 			p, err := chart.Save(filepath.Join(t.TempDir(), "gaps.svg"), chart.Line{X: x, Y: y, Name: "a"}, chart.Dots{X: x, Y: y}, chart.Axes{LogY: logarithmic})
 			require.NoError(t, err)
 			require.Less(t, p.Y.Min, p.Y.Max, "%v", y)
+		}
+	}
+}
+
+func TestBackwardAndInstantSolutions(t *testing.T) {
+	backward, instant := problems.Oscillator(), problems.Oscillator()
+	backward.T1, instant.T1 = -0.1, 0
+	for _, p := range []problems.IVP{backward, instant} {
+		sol := solve(t, p, &diffeq.Settings{SaveAt: []float64{0, p.T1 / 2, p.T1}})
+		for _, layer := range []chart.Layer{chart.Band{Of: sol, Magnify: chart.Visible}, chart.StdDev{Of: sol}, chart.Samples{Of: sol}, chart.Field{Of: sol}} {
+			drawn, err := chart.Save(filepath.Join(t.TempDir(), "short.svg"), layer)
+			require.NoError(t, err)
+			require.LessOrEqual(t, drawn.X.Min, p.T1, "%T", layer)
 		}
 	}
 }

@@ -41,16 +41,19 @@ func (b Band) addTo(f *figure) error {
 		return err
 	}
 	f.suggestLabels("t", "")
-	for k, mean := range r.mean {
-		colour := f.nextColour()
-		lower := floats.AddScaledTo(make([]float64, len(mean)), mean, -2*factor, r.stdDev[k])
-		upper := floats.AddScaledTo(make([]float64, len(mean)), mean, 2*factor, r.stdDev[k])
-		f.legend(r.name(b.Names, k), f.band(r.t, lower, upper, faded(colour, 0.25)), f.line(r.t, mean, solid(colour)))
+	for k := range r.components {
+		f.legend(r.name(b.Names, k), f.meanInBand(r, k, factor, f.nextColour())...)
 	}
 	if factor != 1 {
 		f.legend(fmt.Sprintf("±2 standard deviations, magnified %g times", factor), &plotter.Polygon{Color: color.Gray{Y: 210}, LineStyle: noOutline})
 	}
 	return nil
+}
+
+func (f *figure) meanInBand(r *trace, k int, factor float64, colour color.NRGBA) []plot.Thumbnailer {
+	lower := floats.AddScaledTo(make([]float64, len(r.t)), r.mean[k], -2*factor, r.stdDev[k])
+	upper := floats.AddScaledTo(make([]float64, len(r.t)), r.mean[k], 2*factor, r.stdDev[k])
+	return []plot.Thumbnailer{f.band(r.t, lower, upper, faded(colour, 0.25)), f.line(r.t, r.mean[k], solid(colour))}
 }
 
 // magnification returns the factor that a layer's Magnify stands for.

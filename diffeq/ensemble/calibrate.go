@@ -30,8 +30,9 @@ func (p *plan) calibrate(ctx context.Context, y0 []float64, seed uint64) (*noise
 	}
 	for round := range mostTrials {
 		e := p.newEnsemble(nil, true)
-		if err := p.fill(ctx, e, trialPaths, func(int) *course { return trial }); ctx.Err() != nil {
-			return nil, err // other failures will show again in the paths proper
+		_ = p.fill(ctx, e, trialPaths, func(int) *course { return trial }) // failures will show again in the paths proper
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
 		misfits, ceiling := in.compare(&e.summary, horizon), math.Inf(1)
 		if p.clocked {
