@@ -13,9 +13,9 @@ type Observation struct {
 	Residual, StdDev []float64
 }
 
-// leastNoise is the noise that every observation gets, relative to the spread
+// LeastNoise is the noise that every observation gets, relative to the spread
 // of the terms that it sums. One that says nothing new then does nothing.
-const leastNoise = 1e-7
+const LeastNoise = 1e-7
 
 // Observe conditions prev on an observation, into next. The layout is dense.
 func (f *Filter) Observe(next, prev *State, o *Observation) error {
@@ -32,7 +32,7 @@ func (f *Filter) Observe(next, prev *State, o *Observation) error {
 				spread += math.Abs(h) * linalg.Norm(factor.Row(j))
 			}
 		}
-		c.triangle.Set(i, i, min(max(o.StdDev[i]/next.Unit, leastNoise*spread), 1e140))
+		c.triangle.Set(i, i, min(max(o.StdDev[i]/next.Unit, LeastNoise*spread), 1e140))
 	}
 	c.link.Absorb(&c.triangle)
 

@@ -43,11 +43,9 @@ func TestLongAndStiff(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes many steps")
 	}
-	scantest.Textbook(problems.FitzHughNagumo(), 100, 3, 100_003).Compare(t, parallel.IEKS{Workers: 256})
-	scantest.Textbook(problems.ProtheroRobinson(-1e6), 10, 4, 503).Compare(t, inferences()...)
-	// Here the noise spans many orders of magnitude, and some factors are singular to rounding.
-	for _, p := range []problems.IVP{problems.Robertson(), problems.HIRES(), problems.VanDerPol(10)} {
-		scantest.Case{Name: p.Name, Problem: p.IVP, Settings: diffeq.Settings{RawPosterior: true}}.Compare(t, inferences()...)
+	scantest.Long().Compare(t, parallel.IEKS{Workers: 256})
+	for _, c := range scantest.Stiff() {
+		c.Compare(t, inferences()...)
 	}
 }
 

@@ -107,12 +107,30 @@ func (p *Posterior) Mean(dst []float64, k int, at Place) {
 	p.workspaces.Put(w)
 }
 
-// Nordsieck writes as many entries as dst holds of the smoothed Nordsieck vector
-// for the step h.
-func (p *Posterior) Nordsieck(dst []float64, at Place, h float64) {
-	d := p.layout.Dim()
+// A Reader reads the means of a posterior at places that mostly lie on
+// the same step as the last. It is not safe for concurrent use.
+type Reader struct {
+	*Posterior
+	space  *workspace
+	joined int // the state at which the span in hand ends
+}
+
+// NewReader returns a reader of p.
+func (p *Posterior) NewReader() *Reader { return &Reader{p, p.workspaces.New().(*workspace), 0} }
+
+// Nordsieck writes as many entries as dst holds of the Nordsieck vector for the step h.
+func (r *Reader) Nordsieck(dst []float64, at Place, h float64) {
+	d, w, next := r.layout.Dim(), r.space, &r.path.states[at.State]
+	if at.T != next.T && at.State != r.joined {
+		w.Join(&w.span, &r.path.states[at.State-1], next, r.GridMean(at.State-1), r.GridMean(at.State))
+		r.joined = at.State
+	}
 	for k, scale := 0, 1.0; k*d < len(dst); k, scale = k+1, scale*h/float64(k+1) {
-		p.Mean(dst[k*d:], k, at)
+		if at.T == next.T {
+			r.Mean(dst[k*d:], k, at)
+		} else {
+			w.At(dst[k*d:], &w.span, k, at.T, false)
+		}
 		linalg.ScaleTo(dst[k*d:][:d], scale, dst[k*d:])
 	}
 }

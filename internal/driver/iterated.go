@@ -75,37 +75,38 @@ func (it *Iterated) Counts() (steps, rejected, evaluations, iterations int) {
 }
 
 // Run solves to the end. With an error it returns what the pilot solved, or nil
-// if the input is refused.
+// if the input is refused or the inference has no solver for it.
 func (it *Iterated) Run(ctx context.Context) (*Result, error) {
 	first, err := it.fly(ctx)
 	if err != nil || it.T0 == it.T1 {
 		return first, err
 	}
-	result, err := it.smooth(ctx)
-	if err != nil {
-		if it.steps = 0; ctx.Err() != nil {
-			err = fmt.Errorf("diffeq: stopped with the first guess of the iterated smoother: %w", ctx.Err())
-		}
-		return first, err
-	}
-	return result, nil
-}
-
-func (it *Iterated) smooth(ctx context.Context) (*Result, error) {
-	first, err := it.newHelper()
-	if err == nil {
-		err = it.lay(ctx, first)
-	}
-	if err != nil {
-		return nil, err
+	if err := it.lay(ctx); err != nil {
+		return first, it.abandon(ctx, err)
 	}
 	solver, err := it.Inference.NewSolver(it.problem.Chain, it.Workers)
 	if err != nil {
 		return nil, err
 	}
 	defer solver.Close()
-	workers := min(solver.Workers(), len(it.problem.Chain.Nodes))
-	it.helpers = append(make([]*helper, 0, workers), first)[:workers]
+	result, err := it.smooth(ctx, solver)
+	if err != nil {
+		return first, it.abandon(ctx, err)
+	}
+	return result, nil
+}
+
+// abandon returns the error that goes with the pilot's result.
+func (it *Iterated) abandon(ctx context.Context, err error) error {
+	if it.steps = 0; ctx.Err() != nil {
+		return fmt.Errorf("diffeq: stopped with the first guess of the iterated smoother: %w", ctx.Err())
+	}
+	return err
+}
+
+func (it *Iterated) smooth(ctx context.Context, solver smoother.Solver) (*Result, error) {
+	others := min(solver.Workers(), len(it.problem.Chain.Nodes)) - 1
+	it.helpers = append(it.helpers, make([]*helper, max(0, others))...)
 	it.problem.Instant = func(worker, n int, left, right []float64) error { return it.instant(ctx, worker, n, left, right) }
 	path, err := it.search(ctx, solver)
 	if err != nil {

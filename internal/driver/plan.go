@@ -31,7 +31,12 @@ type instant struct {
 
 // lay builds the chain: a node for each step, followed by those for the data,
 // the laws and the jumps there, in the order that a march takes them.
-func (it *Iterated) lay(ctx context.Context, h *helper) error {
+func (it *Iterated) lay(ctx context.Context) error {
+	h, err := it.newHelper()
+	if err != nil {
+		return err
+	}
+	it.helpers = []*helper{h}
 	stops, taken := h.stops, 0
 	for _, s := range stops {
 		if s.breaks {

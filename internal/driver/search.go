@@ -40,14 +40,18 @@ func (it *Iterated) guess(ctx context.Context, from *smoother.Posterior) []float
 	size, l := len(chain.Start.Mean()), chain.Start.Layout()
 	guess := make([]float64, size*len(chain.Nodes))
 	copy(guess, chain.Start.Mean())
-	_ = crew.Ranges(ctx, len(it.helpers), len(chain.Nodes), func(_, begin, end int) error {
+	readers := make([]*smoother.Reader, len(it.helpers))
+	_ = crew.Ranges(ctx, len(it.helpers), len(chain.Nodes), func(worker, begin, end int) error {
+		if readers[worker] == nil {
+			readers[worker] = from.NewReader()
+		}
 		for n := max(begin, 1); n < end; n++ {
 			node := &chain.Nodes[n]
 			at := from.Locate(node.T)
 			if node.Kind == filter.RestartNode {
 				at = afterJumps(from, at)
 			}
-			from.Nordsieck(guess[n*size:][:(l.Degree+1)*l.Dim()], at, node.H)
+			readers[worker].Nordsieck(guess[n*size:][:(l.Degree+1)*l.Dim()], at, node.H)
 		}
 		return nil
 	})

@@ -42,6 +42,19 @@ func Sizes(order int) (cases []Case) {
 	return append(cases, Textbook(problems.VanDerPol(1e3), 0.5, order, 499))
 }
 
+// Long returns a case of more than 1e5 steps, a prime number.
+func Long() Case { return Textbook(problems.FitzHughNagumo(), 100, 2, 100_003) }
+
+// Stiff returns cases whose noise spans many orders of magnitude, and some of whose
+// factors are singular to rounding.
+func Stiff() []Case {
+	cases := []Case{Textbook(problems.ProtheroRobinson(-1e6), 10, 4, 503)}
+	for _, p := range []problems.IVP{problems.Robertson(), problems.VanDerPol(10)} {
+		cases = append(cases, Case{p.Name, p.IVP, diffeq.Settings{Prior: prior.IWP{Order: 5}, RawPosterior: true}})
+	}
+	return cases
+}
+
 // Parts returns a case for each kind of prior, operator, equation and grid. All
 // have two components and order 3, so that a device compiles few programs.
 func Parts() []Case {
