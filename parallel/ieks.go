@@ -29,7 +29,7 @@ type IEKS struct {
 func (IEKS) Smooths() bool { return true }
 
 // What summarising a block and smoothing it cost, in passes of the filter.
-const summaryCost, backwardCost = 1.7, 0.3
+const summaryCost, backwardCost = 1.5, 0.8
 
 // NewSolver implements [smoother.Iterated].
 func (p IEKS) NewSolver(c *filter.Chain, workers int) (smoother.Solver, error) {

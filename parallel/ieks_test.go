@@ -49,6 +49,23 @@ func TestLongAndStiff(t *testing.T) {
 	}
 }
 
+// With several workers the error is carried over parts of the path at once, unless
+// the parts then disagree, as they do after a jump that was not declared.
+func TestFittedBarsInParts(t *testing.T) {
+	p := problems.LotkaVolterra().IVP
+	dosed, kinked := p, p
+	dosed.Jumps = []diffeq.Jump{{T: 2, Action: func(y []float64) { y[0] *= 2 }}, {T: 7}}
+	kinked.F = func(dy []float64, t float64, y []float64) {
+		if p.F(dy, t, y); t > 1.0004 {
+			dy[0] += 1e-3
+		}
+	}
+	s := diffeq.Settings{Step: 0.0025, Prior: prior.IWP{Order: 2}}
+	for name, p := range map[string]diffeq.IVP{"plain": p, "jumps": dosed, "kink": kinked} {
+		scantest.Case{Name: name, Problem: p, Settings: s}.Compare(t, parallel.IEKS{Workers: 3})
+	}
+}
+
 func TestFewIterations(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes many steps")

@@ -113,14 +113,41 @@ func TestIEKSHasHonestBars(t *testing.T) {
 					exact, err := truth.At(point.T)
 					require.NoError(t, err)
 					for i, deviation := range point.StdDev {
-						if deviation > 100*exact.StdDev[i] {
-							square, count = square+math.Pow((point.Mean[i]-exact.Mean[i])/deviation, 2), count+1
+						if z := (point.Mean[i] - exact.Mean[i]) / deviation; deviation > 100*exact.StdDev[i] {
+							square, count = square+z*z, count+1
 						}
 					}
 				}
 				assert.InDelta(t, 0, math.Log2(math.Sqrt(square/count)), 1)
 			})
 		}
+	}
+}
+
+// On so coarse a grid the plain Gauss–Newton steps overshoot for ever.
+func TestIEKSConvergesOnACoarseGrid(t *testing.T) {
+	p := problems.FitzHughNagumo()
+	solution := solve(t, p.IVP, diffeq.Settings{Step: 0.1, Prior: prior.IWP{Order: 2}, Diffusion: filter.UnitDiffusion}, smoother.IEKS{})
+	assert.Less(t, solution.Stats().Iterations, 15)
+	assert.InDeltaSlice(t, p.End, solution.Final().Mean, 0.01)
+}
+
+func TestIEKSOnHardInputs(t *testing.T) {
+	textbook := diffeq.Settings{Step: 0.01, Diffusion: filter.UnitDiffusion}
+	for name, c := range map[string]struct {
+		f            func(t, y float64) float64
+		y0, t1, want float64
+		diffeq.Settings
+	}{
+		"at rest":         {func(_, _ float64) float64 { return 0 }, 1, 1, 1, diffeq.Settings{Step: 5e-4}},
+		"polynomial":      {func(t, _ float64) float64 { return 2 * t }, 0, 1, 1, diffeq.Settings{Step: 5e-4}},
+		"no span":         {func(_, y float64) float64 { return -y }, 1, 0, 1, textbook},
+		"edge of domain":  {func(_, y float64) float64 { return -math.Sqrt(y) }, 1, 1.9, 0.0025, diffeq.Settings{}},
+		"huge growth":     {func(_, y float64) float64 { return y }, 1, 300, math.Exp(300), diffeq.Settings{Step: 0.03}},
+		"stiff transient": {func(_, y float64) float64 { return 1e6 * (1 - y) }, 0, 0.02, 1, textbook},
+	} {
+		p := diffeq.IVP{Y0: []float64{c.y0}, T1: c.t1, F: func(dy []float64, t float64, y []float64) { dy[0] = c.f(t, y[0]) }}
+		assert.InEpsilon(t, c.want, solve(t, p, c.Settings, smoother.IEKS{}).Final().Mean[0], 1e-6, name)
 	}
 }
 

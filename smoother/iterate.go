@@ -2,7 +2,6 @@ package smoother
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -46,8 +45,6 @@ const (
 
 	// The error that the iteration may leave is this share of the tolerance.
 	iterationShare = 1e-5
-
-	shortestDamping = 1e-4
 )
 
 // Iterate finds the most probable path by the damped Gauss–Newton method. The
@@ -63,7 +60,9 @@ func Iterate(ctx context.Context, p *Problem, solver Solver) (*Path, error) {
 		p.Iterations++
 		// The noise in differenced Jacobians would keep the path moving for ever.
 		// Once they have nothing more to tell, they stay as they are.
-		it.frozen = it.frozen || last < settledCorrection || stalls >= mostStalls
+		if !it.frozen && (last < settledCorrection || stalls >= mostStalls) {
+			it.frozen, it.history = true, nil
+		}
 		if err := it.correct(ctx, it.correction, it.path, !it.frozen); err != nil {
 			return nil, err
 		}
@@ -76,15 +75,10 @@ func Iterate(ctx context.Context, p *Problem, solver Solver) (*Path, error) {
 		} else if least < safeCorrection {
 			stalls++
 		}
-		damping := it.relax()
-		if size > safeCorrection {
-			var err error
-			if damping, err = it.damp(ctx, damping); err != nil {
-				return nil, err
-			}
+		if err := it.move(ctx, size, last); err != nil {
+			return nil, err
 		}
-		linalg.ScaleAndAdd(it.path, damping, it.correction, it.path)
-		it.damping, it.correction, it.previous, last = damping, it.previous, it.correction, size
+		last = size
 	}
 	return nil, fmt.Errorf("%w: the iterated smoother still moved the path by %.3g of its size after %d iterations; use shorter steps or a better Start",
 		fault.ErrNoConvergence, last, maxIterations)
@@ -105,17 +99,17 @@ type iteration struct {
 	equations []*measure.Equation
 	filters   []*filter.Filter // by worker, as the equations are
 
-	path, correction, previous []float64
-	trial, simplified          []float64
-	damping                    float64 // of the previous correction
-	number                     int
-	frozen                     bool // whether the Jacobians are final
+	path, correction  []float64
+	trial, simplified []float64
+	history           []visit
+	number            int
+	frozen            bool // whether the Jacobians are final
 }
 
 func newIteration(p *Problem, solver Solver) *iteration {
 	it := &iteration{
 		Problem: p, solver: solver, layout: p.Chain.Model.Layout(), start: slices.Clone(p.Chain.Start.Mean()),
-		path: p.Guess, correction: make([]float64, len(p.Guess)), previous: make([]float64, len(p.Guess)),
+		path: p.Guess, correction: make([]float64, len(p.Guess)),
 	}
 	workers := min(solver.Workers(), len(p.Chain.Nodes))
 	it.equations, it.filters = make([]*measure.Equation, workers), make([]*filter.Filter, workers)
@@ -133,17 +127,20 @@ func (it *iteration) count() {
 // correct writes the Gauss–Newton correction of the path x. Without slopes it
 // uses the Jacobians of the last time.
 func (it *iteration) correct(ctx context.Context, dst, x []float64, slopes bool) error {
+	if err := it.linearizeAll(ctx, x, slopes); err != nil {
+		return err
+	}
+	return it.solver.Smooth(ctx, dst)
+}
+
+func (it *iteration) linearizeAll(ctx context.Context, x []float64, slopes bool) error {
 	linalg.ScaleAndSubtract(it.Chain.Start.Mean(), 1, it.start, x)
-	err := crew.Ranges(ctx, len(it.filters), len(it.Chain.Nodes)-1, func(worker, from, to int) (err error) {
+	return crew.Ranges(ctx, len(it.filters), len(it.Chain.Nodes)-1, func(worker, from, to int) (err error) {
 		for n := from + 1; n <= to && err == nil; n++ {
 			err = it.linearize(worker, n, x, slopes)
 		}
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	return it.solver.Smooth(ctx, dst)
 }
 
 func (it *iteration) linearize(worker, n int, x []float64, slopes bool) error {
@@ -179,57 +176,6 @@ func (it *iteration) largestCorrection() (largest float64) {
 		}
 	}
 	return largest
-}
-
-// product returns the inner product of the y in two corrections, each component
-// in units of its greatest size.
-func (it *iteration) product(a, b []float64) (sum float64) {
-	for i := range it.layout.Dim() {
-		var size float64
-		for j := i; j < len(a); j += len(it.start) {
-			size = linalg.Larger(size, math.Abs(it.path[j]))
-		}
-		inverse := 1 / it.Chain.Model.Tolerance.Size(i, size)
-		for j := i; j < len(a); j += len(it.start) {
-			sum += (a[j] * inverse) * (b[j] * inverse)
-		}
-	}
-	return sum
-}
-
-// relax returns the share of the correction to try. Where the prior fits badly,
-// Gauss–Newton overshoots to and fro; the secant through two corrections then
-// tells how far to go.
-func (it *iteration) relax() float64 {
-	if it.number <= 2 || it.frozen {
-		return 1
-	}
-	ratio := it.product(it.correction, it.previous) / it.product(it.previous, it.previous)
-	if damping := it.damping / (1 - ratio); damping > 0 && damping < 0.9 {
-		return max(damping, 0.05)
-	}
-	return 1
-}
-
-// damp shortens the correction until the next one, found with the same
-// Jacobians, would be smaller: Deuflhard's test of natural monotonicity.
-func (it *iteration) damp(ctx context.Context, damping float64) (float64, error) {
-	if it.trial == nil {
-		it.trial, it.simplified = make([]float64, len(it.path)), make([]float64, len(it.path))
-	}
-	square := it.product(it.correction, it.correction)
-	for ; damping >= shortestDamping; damping /= 2 {
-		linalg.ScaleAndAdd(it.trial, damping, it.correction, it.path)
-		switch err := it.correct(ctx, it.simplified, it.trial, false); {
-		case errors.Is(err, fault.ErrNotFinite):
-		case err != nil:
-			return 0, err
-		case it.product(it.simplified, it.simplified) <= (1-damping/2)*square:
-			return damping, nil
-		}
-	}
-	return 0, fmt.Errorf("%w: no share of the iterated smoother's correction %d improves the path; use shorter steps or a better Start",
-		fault.ErrNoConvergence, it.number)
 }
 
 // finish turns the last pass, which was of deviations, into the posterior.

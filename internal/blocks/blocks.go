@@ -43,7 +43,7 @@ type Pass struct {
 // NewPass returns the storage for a pass.
 func NewPass(c *filter.Chain, ends []int, workers int) *Pass {
 	f := filter.New(c.Model)
-	return &Pass{c, ends, smoother.NewStates(f, len(c.Nodes)), smoother.NewStates(f, len(ends)), make([]*filter.Filter, workers)}
+	return &Pass{c, ends, make([]filter.State, len(c.Nodes)), smoother.NewStates(f, len(ends)), make([]*filter.Filter, workers)}
 }
 
 // Filter returns a worker's own.
@@ -98,6 +98,9 @@ func Place(l *filter.Layout, row int) int {
 func (p *Pass) Forward(ctx context.Context, worker, block int) error {
 	from, to := p.Range(block)
 	start := &p.starts[block]
+	if p.States[from].H == 0 { // clearing the storage is worth sharing too
+		copy(p.States[from:to], smoother.NewStates(p.Filter(worker), to-from))
+	}
 	if block == 0 {
 		start, from = &p.States[0], 1
 		start.CopyFrom(&p.Chain.Start)

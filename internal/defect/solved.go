@@ -3,11 +3,11 @@ package defect
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/linalg"
-	"github.com/probode/probode/measure"
 )
 
 // solved is the dense collocation of an explicit equation, solved beforehand on
@@ -15,17 +15,16 @@ import (
 // it is the row (1, e) times the step's matrix.
 type solved struct {
 	*dense
-	matrices []float64 // by step; one that begins with NaN could not be solved
-	step     int       // the one in hand
+	carrier *carrier
 }
 
-func (s *solved) matrix(step, d int) linalg.Matrix {
+func (s *Sweep) matrix(step int) linalg.Matrix {
+	d := s.Posterior.Layout().Degree * s.Posterior.Layout().Dim()
 	return linalg.View(s.matrices[step*(1+d)*stages*d:], 1+d, stages*d)
 }
 
 func (s *solved) solve(in *interval) error {
-	d := in.e.Cols
-	m := s.matrix(s.step, d)
+	d, m := in.e.Cols, s.carrier.sweep.matrix(s.carrier.state)
 	if in.fraction < 1 || math.IsNaN(m.Data[0]) {
 		return s.dense.solve(in)
 	}
@@ -39,30 +38,86 @@ func (s *solved) solve(in *interval) error {
 }
 
 // solveSteps fills in the matrices.
-func (s *Sweep) solveSteps(ctx context.Context, known *solved) error {
-	states, d := s.Posterior.States(), len(s.Y0)
-	known.matrices = make([]float64, len(states)*(1+d)*stages*d)
-	estimators, equations := make([]*Estimator, s.Workers), make([]*measure.Equation, s.Workers)
-	err := crew.Ranges(ctx, s.Workers, len(states)-1, func(worker, from, to int) error {
-		if estimators[worker] == nil {
-			estimators[worker], equations[worker] = s.newEstimator()
+func (s *Sweep) solveSteps(ctx context.Context) error {
+	states, d, carriers := s.Posterior.States(), len(s.mean(0)), make([]*carrier, s.Workers)
+	s.matrices = make([]float64, len(states)*(1+d)*stages*d)
+	return crew.Ranges(ctx, s.Workers, len(states)-1, func(worker, from, to int) error {
+		if carriers[worker] == nil {
+			carriers[worker] = s.newCarrier(from)
 		}
-		for n := from + 1; n <= to; n++ {
+		for n, c := from+1, carriers[worker]; n <= to; n++ {
 			if n == from+1 || states[n].Restarted {
-				equations[worker].Confine(s.Stretch(n))
+				c.equation.Confine(s.Stretch(n))
 			}
-			if m := known.matrix(n, d); states[n].T != states[n-1].T {
-				estimators[worker].solveStep(&m, &states[n-1], &states[n], s.Posterior.GridMean(n-1), s.Posterior.GridMean(n))
+			if m := s.matrix(n); states[n].T != states[n-1].T {
+				c.solveStep(&m, &states[n-1], &states[n], s.Posterior.GridMean(n-1), s.Posterior.GridMean(n))
 			}
 		}
 		return nil
 	})
-	for _, e := range equations {
-		if e != nil {
-			s.Evaluations += e.Evaluations()
+}
+
+const (
+	// A carrier sets out this many states before its part, to learn the error's
+	// recent size. A part is much longer than that.
+	runUp, shortestRun = 128, 1024
+
+	// The share of the error by which two carriers may disagree where they meet.
+	allowedGap = 0.01
+)
+
+// carryInParts starts a carrier for each part of the path, from the error that the
+// matrices predict. They know nothing of halved steps, nor of errors too large to
+// be linear. So the result stands only if each carrier ends where the next began.
+func (s *Sweep) carryInParts(ctx context.Context) (done bool, err error) {
+	last := len(s.Posterior.States()) - 1
+	parts := min(s.Workers, last/shortestRun)
+	if parts < 2 || s.Model.Noise != nil {
+		return false, nil
+	}
+	first := func(part int) int { return part * last / parts }
+	starts, predicted := make([][]float64, parts), make([]float64, len(s.mean(0)))
+	for part, n := 1, 0; part < parts; part++ {
+		s.predict(predicted, n, first(part)-runUp)
+		starts[part], n = slices.Clone(predicted), first(part)-runUp
+	}
+
+	carriers := make([]*carrier, parts)
+	err = crew.Do(ctx, s.Workers, parts, func(_, part int) error {
+		c := s.newCarrier(max(0, first(part)-runUp))
+		carriers[part], c.steps = c, c.state
+		copy(c.interval.e.Row(0), starts[part])
+		if err := c.carry(ctx, first(part), false); err != nil {
+			return err
+		}
+		starts[part] = slices.Clone(c.interval.e.Row(0))
+		return c.carry(ctx, first(part+1), true)
+	})
+	done = err == nil
+	for part := 0; part < parts && done; part++ {
+		c := carriers[part]
+		done, s.Worst = c.saturation.limit == nil, max(s.Worst, c.Worst())
+		for i := 0; i < len(predicted) && part+1 < parts; i++ {
+			done = done && math.Abs(c.interval.e.At(0, i)-starts[part+1][i]) <= allowedGap*c.recent[i]
 		}
 	}
-	return err
+	return done, err
+}
+
+// predict takes the error e from one state to another by the matrices alone.
+func (s *Sweep) predict(e []float64, from, to int) {
+	states, d := s.Posterior.States(), len(e)
+	before, after := linalg.View(make([]float64, d), 1, d), linalg.View(e, 1, d)
+	for n := from + 1; n <= to; n++ {
+		if states[n].Restarted {
+			s.act(e, n)
+		} else if m := s.matrix(n); states[n].T != states[n-1].T {
+			slopes := m.Slice(1, (stages-1)*d, d, d)
+			copy(before.Data, e)
+			copy(e, m.Data[(stages-1)*d:])
+			linalg.MulAdd(&after, &before, &slopes)
+		}
+	}
 }
 
 // solveStep writes a step's matrix, with an estimator that carries no error. What

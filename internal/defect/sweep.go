@@ -3,6 +3,7 @@ package defect
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/linalg"
@@ -12,11 +13,10 @@ import (
 
 // A Sweep estimates the error along a finished path of the dense layout. With
 // several workers, they first evaluate f and solve the collocation equations of
-// all the steps, which leaves the estimator one small product for each.
+// all the steps, and then carry the error over a part of the path each.
 type Sweep struct {
 	Model     filter.Model
 	Posterior *smoother.Posterior
-	Y0        []float64
 	Workers   int
 
 	// Stretch returns the times between which f may be called from the n-th state
@@ -28,54 +28,95 @@ type Sweep struct {
 	Track       *Track
 	Worst       float64
 	Evaluations int
+
+	matrices  []float64 // of the steps that are solved; one that begins with NaN is not
+	mu        sync.Mutex
+	equations []*measure.Equation
 }
 
 // Run fills in the results.
 func (s *Sweep) Run(ctx context.Context) error {
-	e, equation := s.newEstimator()
-	defer func() { s.Worst, s.Evaluations = e.Worst(), s.Evaluations+equation.Evaluations() }()
-	states, known := s.Posterior.States(), &solved{}
-	if dense, ok := e.collocation.(*dense); ok && s.Workers > 1 && !equation.Implicit() {
-		if err := s.solveSteps(ctx, known); err != nil {
+	states := s.Posterior.States()
+	s.Track = NewTrack(s.Posterior.Layout())
+	s.Track.records = make([]record, len(states))
+	defer func() {
+		for _, e := range s.equations {
+			s.Evaluations += e.Evaluations()
+		}
+	}()
+	if s.Workers > 1 && !s.Model.Equation.Implicit() {
+		if err := s.solveSteps(ctx); err != nil {
 			return err
 		}
-		known.dense, e.collocation = dense, known
+		if done, err := s.carryInParts(ctx); done || err != nil {
+			return err
+		}
 	}
+	c := s.newCarrier(0)
+	err := c.carry(ctx, len(states)-1, true)
+	s.Worst = c.Worst()
+	return err
+}
 
-	equation.Confine(s.Stretch(0))
-	s.Track = NewTrack(s.Posterior.Layout())
-	s.Track.records = make([]record, 0, len(states))
-	for n := 1; n < len(states); n++ {
+// A carrier is an estimator with an equation of its own, at a state of the path.
+type carrier struct {
+	*Estimator
+	sweep    *Sweep
+	equation *measure.Equation
+	state    int
+}
+
+// newCarrier returns one that has no error at the n-th state.
+func (s *Sweep) newCarrier(n int) *carrier {
+	m := s.Model
+	m.Equation = measure.NewEquation(m.Equation.Definition())
+	m.Equation.Confine(s.Stretch(n))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.equations = append(s.equations, m.Equation)
+	return &carrier{NewEstimator(&m, s.Posterior.Layout(), s.mean(n)), s, m.Equation, n}
+}
+
+// carry goes on to the state last. It may keep the steps in the sweep's track.
+func (c *carrier) carry(ctx context.Context, last int, keep bool) error {
+	s, states := c.sweep, c.sweep.Posterior.States()
+	if dense, ok := c.collocation.(*dense); ok && s.matrices != nil {
+		c.collocation = &solved{dense, c}
+	}
+	own := Track{records: s.Track.records} // for an arena that no other carrier uses
+	for c.state < last {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if known.step = n; states[n].Restarted {
-			equation.Confine(s.Stretch(n))
-			s.jump(e, n)
+		c.state++
+		n := c.state
+		if states[n].Restarted {
+			c.equation.Confine(s.Stretch(n))
+			signed, typical := c.Deviations()
+			s.act(signed, n)
+			s.act(typical, n)
+			c.Moved(s.mean(n))
 		}
-		if err := e.Step(&states[n-1], &states[n], s.Posterior.GridMean(n-1), s.Posterior.GridMean(n)); err != nil {
+		if err := c.Step(&states[n-1], &states[n], s.Posterior.GridMean(n-1), s.Posterior.GridMean(n)); err != nil {
 			return err
 		}
-		s.Track.Keep(n, e)
+		if keep {
+			own.Keep(n, c.Estimator)
+		}
 	}
 	return nil
 }
 
-// newEstimator returns one with an equation of its own.
-func (s *Sweep) newEstimator() (*Estimator, *measure.Equation) {
-	m := s.Model
-	m.Equation = measure.NewEquation(m.Equation.Definition())
-	return NewEstimator(&m, s.Posterior.Layout(), s.Y0), m.Equation
+// mean returns that of the n-th state, with y' too for an equation of second order.
+func (s *Sweep) mean(n int) []float64 {
+	l := s.Posterior.Layout()
+	y := make([]float64, l.Degree*l.Dim())
+	filter.Arguments(y, s.Posterior.GridMean(n), l.Dim(), s.Posterior.States()[n].H)
+	return y
 }
 
-// jump carries the error through the action that led to the n-th state.
-func (s *Sweep) jump(e *Estimator, n int) {
-	signed, typical := e.Deviations()
-	for _, v := range [][]float64{signed, typical} {
-		after, before := linalg.View(v, len(v), 1), linalg.View(slices.Clone(v), len(v), 1)
-		linalg.Mul(&after, s.Action(n), &before)
-	}
-	y := make([]float64, len(s.Y0))
-	filter.Arguments(y, s.Posterior.GridMean(n), s.Posterior.Layout().Dim(), s.Posterior.States()[n].H)
-	e.Moved(y)
+// act puts a deviation through the action that led to the n-th state.
+func (s *Sweep) act(v []float64, n int) {
+	after, before := linalg.View(v, len(v), 1), linalg.View(slices.Clone(v), len(v), 1)
+	linalg.Mul(&after, s.Action(n), &before)
 }

@@ -27,6 +27,7 @@ type Iterated struct {
 
 	pilot  *March
 	guide  *smoother.Posterior // the pilot's
+	better *smoother.Posterior // an earlier pilot's, if that is the better first path
 	onGrid bool                // whether the pilot took the steps of the solve
 	spent  int                 // calls of f that no march in use has counted
 
@@ -142,7 +143,7 @@ func (it *Iterated) scale(states []filter.State) []float64 {
 func (it *Iterated) estimate(ctx context.Context, r *Result) error {
 	nodes := it.problem.Chain.Nodes
 	sweep := defect.Sweep{
-		Model: it.Model, Posterior: r.Posterior, Y0: it.Y0, Workers: len(it.helpers),
+		Model: it.Model, Posterior: r.Posterior, Workers: len(it.helpers),
 		Stretch: func(n int) (from, to float64) { return it.confinement(nodes[n].T, nodes[n].Kind == filter.RestartNode) },
 		Action:  func(n int) *linalg.Matrix { return &it.instants[n].action },
 	}

@@ -15,6 +15,7 @@ func (it *Iterated) setNoise(steps []plannedStep) {
 	nodes, order := it.problem.Chain.Nodes, it.Prior.Derivatives()
 	constant := !it.Measured && (it.Diffusion == filter.UnitDiffusion || it.Diffusion == filter.FixedDiffusion)
 	noise, change, noiseOf := slices.Repeat([]float64{1}, it.Equation.Dim()), make([]float64, it.Equation.Dim()), 0
+	var unit float64
 	for n := 1; n < len(nodes); n++ {
 		node := &nodes[n]
 		if node.Kind != filter.StepNode {
@@ -36,7 +37,11 @@ func (it *Iterated) setNoise(steps []plannedStep) {
 			if noiseOf != index {
 				it.envelope(noise, index, order+1)
 				it.envelope(change, index, 1)
+				unit = max(guide.Unit, roundingNoise*slices.Max(change))
+				linalg.ScaleTo(noise, 1/unit, noise)
+				linalg.ScaleTo(change, 1/unit, change)
 			}
+			node.Unit = unit
 			node.Resize(order, guide.H, noise)
 			for i, ratio := 0, math.Abs(node.H/guide.H); i < len(change); i++ { // the term shrinks as ratio^(q+1)
 				node.Noise[i] = linalg.Larger(node.Noise[i]*math.Sqrt(ratio), roundingNoise*ratio*change[i])
@@ -56,7 +61,7 @@ const (
 )
 
 // envelope writes the size that entry k of the Nordsieck vector has near the
-// coarse pilot's n-th step, for that step and in its Unit. The first entry that
+// coarse pilot's n-th step, for that step. The first entry that
 // the prior lacks is the noise that it needs.
 //
 // The most probable path shuns whatever the prior finds surprising. A diffusion
@@ -66,10 +71,10 @@ func (it *Iterated) envelope(dst []float64, n, k int) {
 	own := &states[n]
 	// A step that is short by chance must not pass for a rough solution.
 	short := math.Abs(own.H/(it.T1-it.T0)) * float64(len(states))
-	linalg.ScaleTo(dst, leastShare*math.Pow(min(short, 1), float64(k)), own.Noise(0))
+	linalg.ScaleTo(dst, own.Unit*leastShare*math.Pow(min(short, 1), float64(k)), own.Noise(0))
 	known := min(k, own.Layout().Order)
 	for _, s := range states[max(1, n-envelopeReach):min(len(states), n+envelopeReach+1)] {
-		scale := math.Pow(math.Abs(own.H/s.H), float64(known)) * math.Pow(short, float64(k-known)) / own.Unit
+		scale := math.Pow(math.Abs(own.H/s.H), float64(known)) * math.Pow(short, float64(k-known))
 		for i, term := range s.Mean()[known*d:][:d] {
 			dst[i] = max(dst[i], math.Abs(term)*scale)
 		}

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/fault"
@@ -34,8 +35,11 @@ func (it *Iterated) fly(ctx context.Context) (*Result, error) {
 		coarse.Prior = prior.IWP{Order: order}
 		coarse.Diffusion, coarse.Grid, coarse.MaxSteps = filter.AutoDiffusion, Grid{}, max(c.Grid.Steps, 4*shortGrid)
 		result, err := it.march(ctx, &coarse)
-		if err == nil && it.coarseServes() || ctx.Err() != nil || errors.Is(err, fault.ErrInvalid) {
+		if err == nil && it.coarseServes() && it.startReaches(ctx) || ctx.Err() != nil || errors.Is(err, fault.ErrInvalid) {
 			return result, err
+		}
+		if err == nil && c.Diffusion != filter.AutoDiffusion { // the textbook filter may go astray on this grid
+			it.better = it.guide
 		}
 	}
 	it.onGrid = true
@@ -92,4 +96,16 @@ func (it *Iterated) coarseServes() bool {
 		}
 	}
 	return len(it.pilot.stretches) <= 1
+}
+
+// startReaches reports whether the derivatives at the start serve for a whole
+// step of the grid. Otherwise a march crosses that step by shorter ones.
+func (it *Iterated) startReaches(ctx context.Context) bool {
+	h, err := it.newHelper()
+	if err != nil {
+		return false
+	}
+	err = h.depart(ctx, it.T1)
+	it.spent += h.Evaluations()
+	return err == nil && math.Abs(it.Grid.Point(1)-it.T0) <= h.reach
 }

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -18,7 +19,7 @@ func (it *Iterated) search(ctx context.Context, solver smoother.Solver) (*smooth
 		it.problem.Guess = guess
 		return smoother.Iterate(ctx, &it.problem, solver)
 	}
-	piloted := it.guess(ctx, it.guide)
+	piloted := it.guess(ctx, cmp.Or(it.better, it.guide))
 	if it.Start == nil {
 		return iterate(piloted)
 	}
