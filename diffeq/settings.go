@@ -60,12 +60,14 @@ type Settings struct {
 	Inference filter.Inference
 
 	// Start is the path from which an iterated smoother sets out, in place of a
-	// sequential solve. It must cover the span, and have been made without SaveAt.
+	// sequential solve or of the Guess of a BVP. It must cover the span, and have been
+	// made without SaveAt.
 	Start *Solution
 
 	// Workers is the number of goroutines that a solve may use, and that may call
 	// the problem's functions at once. Zero is one, and a negative number is all
-	// cores. The sequential inferences have no use for more than one.
+	// cores. The sequential inferences use more than one only to share the components
+	// of a large system that have a covariance each, as with DiagonalEK1.
 	Workers int
 
 	// Diffusion says how the prior's variance is found, and DiffusionScale

@@ -18,7 +18,7 @@ func (IEKS) Smooths() bool { return true }
 // NewSolver implements [Iterated] with one forward and one backward pass.
 func (IEKS) NewSolver(c *filter.Chain, workers int) (Solver, error) {
 	f := filter.New(c.Model)
-	return &sequential{c, f, NewMeans(f.Layout()), NewStates(f, len(c.Nodes)), crew.Size(workers)}, nil
+	return &sequential{c, f, NewMeans(f.Layout()), make([]filter.State, len(c.Nodes)), crew.Size(workers)}, nil
 }
 
 // Iterated is an inference that [Iterate] carries out. Such inferences differ
@@ -60,8 +60,7 @@ func (s *sequential) Workers() int { return s.workers }
 func (s *sequential) Close() {}
 
 func (s *sequential) Smooth(ctx context.Context, dst []float64) error {
-	s.states[0].CopyFrom(&s.chain.Start)
-	if err := Forward(ctx, s.filter, s.states[1:], &s.states[0], s.chain.Nodes[1:]); err != nil {
+	if err := Begin(ctx, s.filter, s.states, s.chain); err != nil {
 		return err
 	}
 	return s.means.Resume(ctx, dst, s.states, make([]float64, s.filter.Layout().Rank()))
@@ -79,11 +78,22 @@ func NewStates(f *filter.Filter, count int) []filter.State {
 	return states
 }
 
-// Forward filters consecutive nodes, which follow the state prev, into dst.
+// Begin filters the first nodes of a chain, as many as dst holds.
+func Begin(ctx context.Context, f *filter.Filter, dst []filter.State, c *filter.Chain) error {
+	dst[0] = NewStates(f, 1)[0]
+	dst[0].CopyFrom(&c.Start)
+	return Forward(ctx, f, dst[1:], &dst[0], c.Nodes[1:len(dst)])
+}
+
+// Forward filters consecutive nodes, which follow the state prev, into dst. Where
+// dst has zero States it makes their storage, a little at a time.
 func Forward(ctx context.Context, f *filter.Filter, dst []filter.State, prev *filter.State, nodes []filter.Node) error {
 	for n := range nodes {
 		if n%betweenChecks == 0 && ctx.Err() != nil {
 			return ctx.Err()
+		}
+		if n%betweenChecks == 0 && dst[n].H == 0 {
+			copy(dst[n:], NewStates(f, min(betweenChecks, len(nodes)-n)))
 		}
 		if err := f.Advance(&dst[n], prev, &nodes[n], nil); err != nil {
 			return err

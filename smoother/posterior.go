@@ -121,6 +121,9 @@ func (p *Posterior) NewReader() *Reader { return &Reader{p, p.workspaces.New().(
 // Nordsieck writes as many entries as dst holds of the Nordsieck vector for the step h.
 func (r *Reader) Nordsieck(dst []float64, at Place, h float64) {
 	d, w, next := r.layout.Dim(), r.space, &r.path.states[at.State]
+	if at.State == 0 { // a place may lie before the start by rounding
+		at.T = next.T
+	}
 	if at.T != next.T && at.State != r.joined {
 		w.Join(&w.span, &r.path.states[at.State-1], next, r.GridMean(at.State-1), r.GridMean(at.State))
 		r.joined = at.State

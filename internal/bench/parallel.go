@@ -17,8 +17,8 @@ import (
 
 func init() { sections["parallel"] = timeParallel }
 
-// publishedSeconds is what the program of Bosch and others (2024) took
-// for fhn to t = 100, at order 2 and 1e4 steps.
+// publishedSeconds is what the program of Bosch and others (2024) took on one
+// core for fhn to t = 100, at order 2 and 1e4 steps.
 const publishedSeconds = 32.7
 
 // timeParallel times the scan against the sequential smoothers.

@@ -97,15 +97,10 @@ func Place(l *filter.Layout, row int) int {
 // Forward filters a block from its start.
 func (p *Pass) Forward(ctx context.Context, worker, block int) error {
 	from, to := p.Range(block)
-	start := &p.starts[block]
-	if p.States[from].H == 0 { // clearing the storage is worth sharing too
-		copy(p.States[from:to], smoother.NewStates(p.Filter(worker), to-from))
-	}
 	if block == 0 {
-		start, from = &p.States[0], 1
-		start.CopyFrom(&p.Chain.Start)
+		return smoother.Begin(ctx, p.Filter(worker), p.States[:to], p.Chain)
 	}
-	return smoother.Forward(ctx, p.Filter(worker), p.States[from:to], start, p.Chain.Nodes[from:to])
+	return smoother.Forward(ctx, p.Filter(worker), p.States[from:to], &p.starts[block], p.Chain.Nodes[from:to])
 }
 
 // Join links a filtered block to the last state of the one before, in place of

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"math"
 	"slices"
 
@@ -11,12 +12,12 @@ import (
 // setNoise fixes the prior of an iterated smoother. Each step gets the constant
 // diffusion, or the one that the pilot found there. An instant keeps the Unit of
 // the node before.
-func (it *Iterated) setNoise(steps []plannedStep) {
+func (it *Iterated) setNoise(ctx context.Context, steps []plannedStep) {
 	nodes, order := it.problem.Chain.Nodes, it.Prior.Derivatives()
 	constant := !it.Measured && (it.Diffusion == filter.UnitDiffusion || it.Diffusion == filter.FixedDiffusion)
 	noise, change, noiseOf := slices.Repeat([]float64{1}, it.Equation.Dim()), make([]float64, it.Equation.Dim()), 0
 	var unit float64
-	for n := 1; n < len(nodes); n++ {
+	for n := 1; n < len(nodes) && ctx.Err() == nil; n++ {
 		node := &nodes[n]
 		if node.Kind != filter.StepNode {
 			node.Unit = nodes[n-1].Unit

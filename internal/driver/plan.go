@@ -66,6 +66,9 @@ func (it *Iterated) lay(ctx context.Context) error {
 	due(it.T0, false) // an exact start has nothing to learn
 	t, origin := it.T0, &measure.Start{T: it.T0, Y: it.Y0}
 	for _, step := range steps {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if from := due(t, true); taken > from {
 			add(filter.Node{Kind: filter.RestartNode, T: t, H: step.t - t}, &instant{from: from, to: taken})
 			origin = it.originAt(t)
@@ -92,8 +95,8 @@ func (it *Iterated) lay(ctx context.Context) error {
 		return err
 	}
 	it.steps, it.firstStep, it.problem.Chain = len(steps), nodes[0].H, filter.NewChain(it.Model, first, nodes)
-	it.setNoise(steps)
-	return nil
+	it.setNoise(ctx, steps)
+	return ctx.Err()
 }
 
 // A plannedStep ends at t, within the step that led to the pilot's state guide.
