@@ -75,7 +75,8 @@ func calibrate(pass *raw.Pass) float64 {
 	}
 	least := rounding*linalg.Norm(states[len(states)-1].Mean())/10 + 1e-60 // where the prior fits exactly
 	pass.Scale = []float64{max(math.Sqrt(squares), least) / math.Sqrt(weights)}
-	return math.Pow(pass.Scale[0]/first, 2)
+	sigma := pass.Scale[0] / first
+	return sigma * sigma
 }
 
 // steps yields the states to which a step led.

@@ -51,6 +51,9 @@ func (t *task) estimate() (*Result, error) {
 		return t.newResult(x), err
 	}
 	o, solverError, err := t.polish(x, negligible)
+	if o == nil && errors.Is(err, diffeq.ErrInvalid) {
+		return nil, err
+	}
 	if o == nil {
 		return t.newResult(x), err
 	}

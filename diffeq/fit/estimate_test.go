@@ -17,6 +17,7 @@ import (
 	"github.com/probode/probode/diffeq/fit"
 	"github.com/probode/probode/diffeq/problems"
 	"github.com/probode/probode/measure"
+	"github.com/probode/probode/prior"
 )
 
 func evenly(from, to float64, count int) []float64 {
@@ -56,7 +57,7 @@ func sumOfRates(t *testing.T) fit.Problem {
 
 func TestMethodsLeaveAFalseMinimum(t *testing.T) {
 	long(t)
-	for _, s := range []fit.Settings{{}, {Method: fit.Tempering}, {Method: fit.Profiling}} {
+	for _, s := range []fit.Settings{{}, {Method: fit.Tempering}, {Method: fit.Profiling, Penalty: 10}} {
 		t.Run(fmt.Sprint("method ", s.Method), func(t *testing.T) { assertFinds(t, []float64{3}, estimate(t, neuronSpeed(t, 12), &s)) })
 	}
 	r := estimate(t, neuronSpeed(t, 12), &fit.Settings{Method: fit.LeastSquares})
@@ -157,6 +158,58 @@ func TestStiffModel(t *testing.T) {
 		},
 		Data: measure.Data{Times: floats.LogSpan(make([]float64, 12), 0.1, 999), StdDev: []float64{0.01, 1e-6, 0.01}},
 	}, truth, 1, positives(1, 1e3)...), nil))
+}
+
+func TestModelsThatRestart(t *testing.T) {
+	ball := func(k []float64) diffeq.Problem {
+		return diffeq.SecondOrderIVP{
+			Y0: []float64{10}, DY0: []float64{0}, T1: 6, F: func(ddy []float64, _ float64, _, _ []float64) { ddy[0] = -k[0] },
+			Events: []diffeq.Event{{
+				G: func(_ float64, y []float64) float64 { return y[0] }, Direction: -1,
+				Action: func(_ float64, y []float64) bool { y[1] *= -k[1]; return false },
+			}},
+		}
+	}
+	truth := []float64{9.8, 0.8}
+	assertFinds(t, truth, estimate(t, simulated(t,
+		fit.Experiment{Model: ball, Data: measure.Data{Times: evenly(0, 6, 40), Components: []int{0}, StdDev: []float64{0.1}}},
+		truth, 1, fit.Param{Start: 5, Bounds: &fit.Interval{Min: 1, Max: 20}}, fit.Param{Start: 0.9, Bounds: &fit.Interval{Min: 0.1, Max: 1}}), nil))
+
+	delayed := func(k []float64) diffeq.Problem {
+		return diffeq.DDE{Y0: []float64{0.1}, Lags: k[1:], T1: 30, F: func(dy []float64, _ float64, y []float64, lagged [][]float64) {
+			dy[0] = k[0] * y[0] * (1 - lagged[0][0])
+		}}
+	}
+	truth = []float64{1.2, 1.5}
+	assertFinds(t, truth, estimate(t, simulated(t,
+		fit.Experiment{Model: delayed, Data: measure.Data{Times: evenly(0, 30, 61), StdDev: []float64{0.05}}},
+		truth, 1, fit.Param{Start: 0.5}, fit.Param{Start: 0.5}), nil))
+}
+
+func TestBoundaryValueModel(t *testing.T) {
+	assertFinds(t, []float64{9}, estimate(t, simulated(t, fit.Experiment{
+		Model: func(k []float64) diffeq.Problem {
+			return diffeq.BVP{
+				Dim: 2, T1: 1, F: func(dy []float64, _ float64, y []float64) { dy[0], dy[1] = y[1], k[0]*y[0] },
+				BC: func(res, y0, y1 []float64) { res[0], res[1] = y0[0]-1, y1[0]-2 },
+			}
+		},
+		Data: measure.Data{Times: evenly(0, 1, 10), Components: []int{0}, StdDev: []float64{0.01}},
+	}, []float64{9}, 1, fit.Param{Start: 1}), nil))
+}
+
+// A step of 0.5 at order 1 errs by more than the noise.
+func TestACoarseStepWidensTheErrors(t *testing.T) {
+	p := simulated(t, fit.Experiment{
+		Model: func(k []float64) diffeq.Problem { return decay(k[0], 1, 2) },
+		Data:  measure.Data{Times: evenly(0.5, 2, 4), StdDev: []float64{0.001}},
+	}, []float64{1}, 1, fit.Param{Start: 2})
+	s := &fit.Settings{Solver: &diffeq.Settings{Prior: prior.IWP{Order: 1}, Step: 0.5}}
+	counted := estimate(t, p, s)
+	assert.InDelta(t, 1, counted.Theta[0], 2*counted.StdErr[0])
+	s.Likelihood = fit.Classical
+	ignored := estimate(t, p, s)
+	assert.Greater(t, math.Abs(ignored.Theta[0]-1), 4*ignored.StdErr[0])
 }
 
 func TestDataWithoutNoise(t *testing.T) {

@@ -123,7 +123,7 @@ func (l likelihood) about(experiment int, err error) error {
 	if len(l.series) == 1 {
 		return err
 	}
-	return fmt.Errorf("Experiments[%d]: %w", experiment, err)
+	return fmt.Errorf("fit: Experiments[%d]: %w", experiment, err)
 }
 
 // An evaluation is the likelihood of one series at one point.

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -45,11 +46,12 @@ func (r *Result) Profile(ctx context.Context, j int, confidence float64) (Interv
 	if err := r.checkInterval(j, confidence); err != nil {
 		return Interval{}, err
 	}
-	if !r.maximum {
+	if !r.maximum || r.Cov == nil {
 		return Interval{}, fault.Invalid("a profile needs a maximum of the likelihood, from AutoMethod, LeastSquares or Tempering")
 	}
 	p := profile{Result: r, likelihood: r.task.exact, j: j, goal: distuv.UnitNormal.Quantile((1 + confidence) / 2)}
 	p.ctx = ctx
+	p.solver.MaxSteps = cmp.Or(p.solver.MaxSteps, remoteSteps)
 	low, err := p.end(-1)
 	if err != nil {
 		return Interval{}, err
@@ -113,13 +115,30 @@ func (p *profile) end(side float64) (float64, error) {
 	return 0, fmt.Errorf("%w: the profile of %s did not settle near %g", diffeq.ErrNoConvergence, p.Names[j], inside.x[j])
 }
 
+func (p *profile) valueAt(x []float64) float64 {
+	terms, err := p.terms(x)
+	if err != nil {
+		return math.Inf(1)
+	}
+	return terms.Value()
+}
+
 // visit maximises over the other variables with the j-th at the given value,
 // starting from a station. Where the model
 // fails, the root is infinite.
 func (p *profile) visit(from station, value float64) (station, error) {
 	x, j := slices.Clone(from.x), p.j
 	x[j] = value
-	optimizer := hold(p.task.optimizer(1e-6), x, j, j+1)
+	optimizer := hold(p.task.optimizer(profileTolerance/2), x, j, j+1)
+	along := slices.Clone(x) // the ridge of the quadratic model
+	for i := range p.Theta {
+		if slope := p.Cov.At(i, j) / p.Cov.At(j, j); finite(slope) {
+			along[i] = optimizer.Variables[i].Clamp(x[i] + slope*(value-from.x[j]))
+		}
+	}
+	if p.valueAt(along) < p.valueAt(x) {
+		x = along
+	}
 	o, _ := optimizer.Minimize(p.ctx, p.terms, x)
 	if o == nil || p.ctx.Err() != nil {
 		return station{x, math.Inf(1)}, p.ctx.Err()

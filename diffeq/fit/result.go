@@ -88,6 +88,10 @@ func (r *Result) describe(o *scoring.Optimum, solverError float64) {
 
 	// What is left may be below the solver's rounding, and then cannot be had.
 	r.Converged = o.Remaining < scoring.Negligible || exact
+	if !r.Converged && o.Stalled && o.Remaining < 0.5 { // within a standard error of where the slopes point
+		r.Converged = true
+		r.warn("the likelihood has a kink at its maximum, as where an event meets a measurement: use Profile")
+	}
 	if o.Slopes != nil {
 		r.setCovariance(scoring.Invert(r.task.information(o), scoring.Free(r.task.variables)))
 	}

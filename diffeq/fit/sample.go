@@ -110,15 +110,15 @@ func (r *sampling) locate() error {
 	if err != nil {
 		return fmt.Errorf("fit: no point was found to sample from: %w", err)
 	}
-	o, _, _ := t.polish(x, sampledError)
+	o, _, err := t.polish(x, sampledError)
 	if r.exact = t.exact; o == nil {
-		return r.exact.ctx.Err()
+		return err
 	}
 	if r.settings.Sampler == Metropolis && o.Slopes != nil && finite(r.space.logPrior(r.space.point(o.X, o.Information))) {
 		r.centre, r.information = o.X, o.Information
 		r.heedPrior()
 	}
-	r.exact.solver.MaxSteps = cmp.Or(r.exact.solver.MaxSteps, sampledSteps)
+	r.exact.solver.MaxSteps = cmp.Or(r.exact.solver.MaxSteps, remoteSteps)
 	return nil
 }
 
@@ -143,14 +143,9 @@ func (r *sampling) heedPrior() {
 	}
 }
 
-const (
-	// sampledError is the shift by the solver's error, in standard deviations, that
-	// hides in a sampler's own.
-	sampledError = 0.02
-
-	// sampledSteps rejects the far points of a prior whose solves would take longer.
-	sampledSteps = 100_000
-)
+// sampledError is the shift by the solver's error, in standard deviations, that
+// hides in a sampler's own.
+const sampledError = 0.02
 
 func (r *sampling) setTarget() (err error) {
 	top, s := r.tolerant(r.exact.logLikelihood), &r.settings

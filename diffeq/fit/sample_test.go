@@ -191,3 +191,23 @@ func TestCancellationKeepsTheDraws(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Equal(t, 4*400, posterior.Draws.RawMatrix().Rows)
 }
+
+// The optimum must be a typical point of the posterior. k2 is barely determined,
+// and trades off against the lag.
+func TestJAKSTATPosteriorOverARandomizedSolver(t *testing.T) {
+	long(t)
+	p, optimum := jakStat(t), []float64{1.9187, 0.4117, 0.093056, 0.17438, 0.0066618, 0.0049079, 3.6932, 200}
+	p.Params = positives(optimum...)
+	rate := distuv.Exponential{Rate: 1}
+	posterior := sample(t, withPriors(p, rate, rate, rate, rate, rate, rate, distuv.ChiSquared{K: 6}, distuv.Normal{Mu: 200, Sigma: 40}), &fit.Settings{
+		Likelihood: fit.Randomized, Ensemble: &ensemble.Settings{Method: ensemble.AdditiveNoise{Scheme: ensemble.ImplicitMidpoint}, Step: 0.5, Paths: 1},
+		Solver: loose, Method: fit.LeastSquares, Chains: 1, Draws: 1500, Warmup: 1000,
+	})
+	for j, want := range optimum {
+		assert.Less(t, posterior.Quantile(j, 0.025), want, "parameter %d", j)
+		assert.Greater(t, posterior.Quantile(j, 0.975), want, "parameter %d", j)
+		if j != 1 && j != 6 { // the standard errors of the logarithms are 0.07 to 0.13
+			assert.InDelta(t, 0.1, posterior.StdDev[j]/want, 0.06, "parameter %d", j)
+		}
+	}
+}

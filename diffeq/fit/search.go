@@ -8,8 +8,10 @@ import (
 	"slices"
 
 	"github.com/probode/probode/diffeq"
+	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/raw"
 	"github.com/probode/probode/internal/scoring"
+	"github.com/probode/probode/measure"
 )
 
 const (
@@ -28,10 +30,11 @@ type search struct {
 	rough likelihood
 	rng   *rand.Rand
 
-	best    *scoring.Optimum
-	hits    int // the starts that have led to it
-	lastHit int
-	failure error // of the first descent that could not begin
+	best      *scoring.Optimum
+	foundAt   int   // the attempt that first led to it
+	hits      int   // the descents that have
+	confirmed bool  // whether one was of another attempt
+	failure   error // of the first descent that could not begin
 }
 
 func (t *task) newSearch() *search {
@@ -40,9 +43,14 @@ func (t *task) newSearch() *search {
 	for _, data := range t.exact.series {
 		s.rough.series = append(s.rough.series, data.thinned())
 	}
-	if !fixesSteps(&s.rough.solver) {
-		s.rough.kind, s.rough.solver = Classical, scaled(s.rough.solver, max(1, searchTolerance/s.rough.solver.RelTol))
+	if s.rough.kind == DALTON || s.rough.kind == Filtering { // which are chosen for having other optima
+		return s
 	}
+	if solver := &s.rough.solver; fixesSteps(solver) {
+		solver.Step, solver.Grid, solver.Prior, solver.Linearization = 0, nil, nil, measure.Auto
+		solver.Diffusion, solver.DiffusionScale = filter.AutoDiffusion, 0
+	}
+	s.rough.kind, s.rough.solver = Classical, scaled(s.rough.solver, max(1, searchTolerance/s.rough.solver.RelTol))
 	return s
 }
 
@@ -112,11 +120,9 @@ func (s *search) descend(x []float64, attempt int) {
 	case o == nil:
 		s.failure = cmp.Or(s.failure, err)
 	case s.best == nil || s.handicapped(o) < s.best.Value()-0.5:
-		s.best, s.hits, s.lastHit = o, 1, attempt
+		s.best, s.hits, s.foundAt, s.confirmed = o, 1, attempt, false
 	case s.handicapped(o) < s.best.Value()+0.5:
-		if attempt != s.lastHit {
-			s.hits, s.lastHit = s.hits+1, attempt
-		}
+		s.hits, s.confirmed = s.hits+1, s.confirmed || attempt != s.foundAt
 		if s.handicapped(o) < s.best.Value()-2*searchGain {
 			s.best = o
 		}
@@ -145,6 +151,8 @@ func (s *search) satisfied() bool {
 	switch {
 	case v.unexplained < 1e-6, white && (v.allKnown && v.unexplained < 0.5 || v.unexplained < 0.02):
 		return true
+	case !s.confirmed:
+		return false
 	case white:
 		return s.hits >= 3 && v.unexplained < 0.5 || s.hits >= 6
 	}

@@ -22,8 +22,8 @@ const (
 	Fenrir
 
 	// DALTON is the same, linearised along a path that follows the data (Wu and
-	// Lysy 2024), which suits chaos. It needs a constant diffusion, and unless the
-	// Solver gives filter.UnitDiffusion it takes the most likely one.
+	// Lysy 2024). It needs a constant diffusion: unless the Solver says otherwise it
+	// takes even steps, and the diffusion that suits them.
 	DALTON
 
 	// Filtering scores each value by its prediction from the equation and the data
@@ -33,16 +33,17 @@ const (
 	// Classical takes the solver's mean for the solution.
 	Classical
 
-	// Randomized, for Sample only, averages the likelihood over the paths of the
+	// Randomized averages the likelihood over the paths of the
 	// randomised solver in Settings.Ensemble. The chain still has the exact
 	// posterior of that model (Conrad and others 2017; Chkrebtii and others 2016).
+	// It and the next two are for Sample only.
 	Randomized
 
-	// ABC, for Sample only, weighs one simulation by exp(-d²/2), where d is its
+	// ABC weighs one simulation by exp(-d²/2), where d is its
 	// distance from the Summaries observed.
 	ABC
 
-	// Synthetic, for Sample only, is the Gaussian that fits the Summaries of many
+	// Synthetic is the Gaussian that fits the Summaries of many
 	// simulations (Wood 2010).
 	Synthetic
 )

@@ -20,6 +20,9 @@ const (
 	defaultTolerance  = 1e-6
 	defaultIterations = 200
 
+	// Far along a prior or a profile, a point whose solve takes more steps is rejected.
+	remoteSteps = 100_000
+
 	// An unknown level of noise is at least this share of the data's size, below
 	// which the solver's rounding would count.
 	leastLevel = 1e-8
@@ -53,7 +56,7 @@ func newTask(ctx context.Context, p Problem, s *Settings) (*task, error) {
 			err = fault.Invalid("every value of the Data is missing")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("Experiments[%d]: %w", i, err)
+			return nil, fmt.Errorf("fit: Experiments[%d]: %w", i, err)
 		}
 		t.exact.series = append(t.exact.series, data)
 	}

@@ -43,8 +43,8 @@ func newTrial(name string, truth []float64, box []fit.Interval, times []float64,
 	return trial{name, truth, box, fit.Experiment{Model: model, Data: measure.Data{Times: times, Components: components, StdDev: stdDev}}}
 }
 
-func evenTimes(from, to float64, count int) []float64 {
-	return floats.Span(make([]float64, count), from, to)
+func evenTimes(to float64, count int) []float64 {
+	return floats.Span(make([]float64, count), 0, to)
 }
 
 // problem returns the trial with the data of the given seed.
@@ -66,7 +66,7 @@ func unbounded(n int) (box []fit.Interval) {
 
 func neuronTrial() trial {
 	return newTrial("FitzHugh–Nagumo", []float64{0.2, 0.2, 3}, []fit.Interval{{Min: -2, Max: 2}, {Min: -2, Max: 2}, {Min: 0.1, Max: 15}},
-		evenTimes(0, 20, 21), []float64{0.1, 0.1}, func(p []float64) diffeq.Problem { return problems.Neuron(p[0], p[1], p[2], 20) })
+		evenTimes(20, 21), []float64{0.1, 0.1}, func(p []float64) diffeq.Problem { return problems.Neuron(p[0], p[1], p[2], 20) })
 }
 
 // Two trials have the models, times and noise of real data sets.
@@ -77,7 +77,7 @@ func pineneTrial() trial {
 }
 
 func lynxTrial() trial {
-	t := newTrial("lynx and hare", []float64{0.54, 0.027, 0.8, 0.024, 34.6, 5.8}, unbounded(6), evenTimes(0, 20, 21), []float64{0.25, 0.25},
+	t := newTrial("lynx and hare", []float64{0.54, 0.027, 0.8, 0.024, 34.6, 5.8}, unbounded(6), evenTimes(20, 21), []float64{0.25, 0.25},
 		func(p []float64) diffeq.Problem { return problems.PredatorPrey(p[0], p[1], p[2], p[3], p[4:], 20) })
 	t.Noise = fit.LogNormal
 	return t
@@ -117,16 +117,16 @@ func successRates() {
 	noise, rate := []float64{math.Sqrt(0.1)}, fit.Interval{Min: 0.001, Max: 5}
 	header("problem", "method", "starts", "reach the truth", "time a start")
 	for _, t := range []trial{
-		newTrial("pendulum", []float64{3}, []fit.Interval{{Min: 0.1, Max: 10}}, evenTimes(0, 10, 1001), noise,
+		newTrial("pendulum", []float64{3}, []fit.Interval{{Min: 0.1, Max: 10}}, evenTimes(10, 1001), noise,
 			func(p []float64) diffeq.Problem { return problems.PendulumOfLength(p[0]) }),
-		newTrial("Lotka–Volterra 2", []float64{1.5, 1}, []fit.Interval{rate, rate}, evenTimes(0, 20, 2001), noise,
+		newTrial("Lotka–Volterra 2", []float64{1.5, 1}, []fit.Interval{rate, rate}, evenTimes(20, 2001), noise,
 			func(p []float64) diffeq.Problem { return problems.PredatorPrey(p[0], p[1], 3, 1, []float64{1, 1}, 20) }),
-		newTrial("Lotka–Volterra 4", []float64{1.5, 1, 3, 1}, []fit.Interval{rate, rate, rate, rate}, evenTimes(0, 20, 2001), noise,
+		newTrial("Lotka–Volterra 4", []float64{1.5, 1, 3, 1}, []fit.Interval{rate, rate, rate, rate}, evenTimes(20, 2001), noise,
 			func(p []float64) diffeq.Problem {
 				return problems.PredatorPrey(p[0], p[1], p[2], p[3], []float64{1, 1}, 20)
 			}),
 		newTrial("Hodgkin–Huxley 3", []float64{25, 7, 0.1}, []fit.Interval{{Min: 0.5, Max: 80}, {Min: 1e-4, Max: 15}, {Min: 1e-4, Max: 0.6}},
-			evenTimes(0, 100, 10001), noise, func(p []float64) diffeq.Problem { return problems.HodgkinHuxley(p[0], p[1], p[2]) }),
+			evenTimes(100, 10001), noise, func(p []float64) diffeq.Problem { return problems.HodgkinHuxley(p[0], p[1], p[2]) }),
 	} {
 		for _, m := range []struct {
 			name string
@@ -169,7 +169,7 @@ func (t trial) successRate(s *fit.Settings) (share float64) {
 func coverage() {
 	const sets = 200
 	header("simulated data", "data sets", "from standard errors, by parameter", "from profiles, by parameter")
-	for _, t := range []trial{neuronTrial(), pineneTrial(), lynxTrial()} {
+	for _, t := range []trial{neuronTrial(), pineneTrial()} {
 		if !match.MatchString(t.name) {
 			continue
 		}
@@ -182,7 +182,7 @@ func coverage() {
 		for seed := range uint64(sets) {
 			p := t.problem(seed, floats.ScaleTo(make([]float64, len(t.truth)), 1.2, t.truth))
 			p.Experiments[0].Data.StdDev = nil
-			r := must(fit.Estimate(context.Background(), p, &fit.Settings{Starts: 1}))
+			r := must(fit.Estimate(context.Background(), p, nil))
 			for j, truth := range t.truth {
 				count(&wald[j], must(r.Interval(j, 0.95)), truth)
 				count(&profile[j], must(r.Profile(context.Background(), j, 0.95)), truth)

@@ -28,6 +28,9 @@ type Optimum struct {
 
 	// Remaining is the further decrease that the quadratic model promises.
 	Remaining float64
+
+	// Stalled says that no step leads lower, whatever the model promises.
+	Stalled bool
 }
 
 // Negligible is a decrease that moves no variable by a twentieth of its standard
@@ -65,12 +68,12 @@ func (p Problem) Minimize(ctx context.Context, f Func, x []float64) (*Optimum, e
 			damping = firstDamping * p.stiffest(o)
 		}
 		damping = p.descend(ctx, f, o, damping)
-		stalled := math.IsInf(damping, 1)
-		if ctx.Err() != nil || stalled && (p.rough || o.Remaining < Negligible) {
+		o.Stalled = math.IsInf(damping, 1) && ctx.Err() == nil
+		if ctx.Err() != nil || o.Stalled && (p.rough || o.Remaining < Negligible) {
 			return o, ctx.Err()
 		}
-		if stalled { // perhaps because the slopes are noise
-			p.rough, damping = true, 0
+		if o.Stalled { // perhaps because the slopes are noise
+			p.rough, o.Stalled, damping = true, false, 0
 		}
 	}
 }
