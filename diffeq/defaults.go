@@ -32,7 +32,7 @@ const (
 
 // newMarch makes the choices that the settings leave open, for one pass over the
 // span.
-func (s *Settings) newMarch(c *driver.Config, _ bool) (*driver.March, error) {
+func (s *Settings) newMarch(c *driver.Config) (*driver.March, error) {
 	c.Linearization, c.StiffCost = s.Linearization, 0
 	if c.Linearization == measure.Auto {
 		s.chooseLinearization(c)

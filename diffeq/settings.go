@@ -11,7 +11,7 @@ import (
 type Settings struct {
 	// Each step may err by AbsTol + RelTol·|y| in each component. The defaults
 	// are 1e-6 and 1e-9. The default AbsTol shrinks in proportion for a start below
-	// 1e-3 in size. A RelTol below 1e-14 is beyond float64, and acts as that.
+	// 1e-3 in size. A RelTol below 1e-13 is beyond float64, and acts as that.
 	RelTol, AbsTol float64
 
 	// AbsTols gives AbsTol for each component, in its place. A zero entry leaves
@@ -30,7 +30,8 @@ type Settings struct {
 	Grid []float64
 
 	// MaxStep limits the length of adaptive steps. The default is a tenth of the
-	// span. Set it if F has a pulse so brief that a step could pass over it.
+	// span, and less for a BVP or a perturbed solve. Set it if F has a pulse so brief
+	// that a step could pass over it.
 	MaxStep float64
 
 	// MaxSteps limits the adaptive steps, rejected ones included. The default is

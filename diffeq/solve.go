@@ -17,7 +17,7 @@ import (
 //
 // If the solve fails part-way, or ctx is cancelled, Solve returns the part
 // that was solved together with the error. The Solution is nil only when the
-// input was refused.
+// input was refused, or when no solution of a BVP was found.
 func Solve(ctx context.Context, p Problem, s *Settings) (*Solution, error) {
 	s = cmp.Or(s, &Settings{})
 	if whole, ok := p.(wholeProblem); ok {
@@ -44,11 +44,11 @@ type solver struct {
 	settings *Settings
 	config   *driver.Config
 	march    *driver.March
-	stiff    bool
 	earlier  Stats // of the marches before this one
 }
 
-// pass solves over the span once, beginning anew if the problem proves stiff.
+// pass solves over the span once, beginning anew if the problem proves stiff or
+// the steps passed over a pulse.
 func (s *solver) pass(ctx context.Context) (*Solution, error) {
 	if inference, ok := s.config.Inference.(smoother.Iterated); ok {
 		return s.iterate(ctx, inference)
@@ -59,7 +59,7 @@ func (s *solver) pass(ctx context.Context) (*Solution, error) {
 	s.earlier.Iterations++
 	s.config.Progress = s.settings.reporter(s.config, s.stats)
 	for {
-		march, err := s.settings.newMarch(s.config, s.stiff)
+		march, err := s.settings.newMarch(s.config)
 		if err != nil {
 			return nil, err
 		}
@@ -67,8 +67,7 @@ func (s *solver) pass(ctx context.Context) (*Solution, error) {
 			s.earlier.FuncEvals += s.march.Evaluations()
 		}
 		s.march = march
-		result, err := march.Run(ctx)
-		if s.stiff = s.stiff || result == nil; result != nil {
+		if result, err := march.Run(ctx); !errors.Is(err, driver.ErrBeginAgain) {
 			return newSolution(result, s.config, s.stats()), err
 		}
 	}

@@ -45,7 +45,7 @@ func NewStepper(p Problem, s *Settings) (*Stepper, error) {
 
 // renew makes a march for the present configuration, and has it go on from another.
 func (s *Stepper) renew(from *driver.March) error {
-	march, err := s.settings.newMarch(&s.config, false)
+	march, err := s.settings.newMarch(&s.config)
 	if err == nil && from != nil {
 		err = march.Resume(from)
 		march.Measured = from.Measured
@@ -72,7 +72,7 @@ func (s *Stepper) Step() error {
 
 func (s *Stepper) step(ctx context.Context, limit float64) error {
 	err := s.march.Step(ctx, limit)
-	if err == nil || !errors.Is(err, driver.ErrStiff) {
+	if err == nil || !errors.Is(err, driver.ErrBeginAgain) {
 		return err
 	}
 	if err := s.march.Close(ctx); err != nil {

@@ -32,7 +32,7 @@ type Config struct {
 	// Rescue lets a fixed step that errs grossly be crossed by shorter ones.
 	Rescue bool
 
-	// StiffCost, if positive, makes a march give up with ErrStiff once a more
+	// StiffCost, if positive, makes a march give up with ErrBeginAgain once a more
 	// stable solver, whose steps cost that many times more, would be the quicker.
 	StiffCost float64
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// ErrStiff asks for the solve to be begun again, with the march's Lessons.
-var ErrStiff = errors.New("diffeq: the solve must begin again")
+// ErrBeginAgain asks for the solve to be begun again, with the march's Lessons.
+var ErrBeginAgain = errors.New("diffeq: the solve must begin again")
 
 // Lessons is what the marches that gave up have found out about a problem.
 type Lessons struct {
@@ -29,7 +29,7 @@ func (m *March) review(ctx context.Context) error {
 	}
 	m.Lessons.Waypoints = append(m.Lessons.Waypoints, m.estimator.Surprises...)
 	m.Lessons.reviews++
-	return ErrStiff
+	return ErrBeginAgain
 }
 
 // mayBeginAgain reports whether f is still what it was at the start. An action

@@ -18,7 +18,7 @@ type Result struct {
 }
 
 // Run solves to the end. It returns the part that was solved even with an error,
-// unless that is ErrStiff.
+// unless that is ErrBeginAgain.
 func (m *March) Run(ctx context.Context) (*Result, error) {
 	var err error
 	if m.Done() {
@@ -27,7 +27,7 @@ func (m *March) Run(ctx context.Context) (*Result, error) {
 	for err == nil && !m.Done() {
 		err = m.Step(ctx, m.T1)
 	}
-	if errors.Is(err, ErrStiff) {
+	if errors.Is(err, ErrBeginAgain) {
 		return nil, err
 	}
 	if last := m.finish(ctx); err == nil {

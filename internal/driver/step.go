@@ -178,7 +178,7 @@ func (m *March) accept(ctx context.Context, inner bool) error {
 	if m.StiffCost > 0 && m.stiffness.binds(&m.next, m.filter.Stiffness()) {
 		if m.mayBeginAgain() {
 			m.Lessons.Stiffness++
-			return ErrStiff
+			return ErrBeginAgain
 		}
 		m.StiffCost = 0
 	}
