@@ -42,15 +42,16 @@ func requireCovers(t *testing.T, want []float64, got diffeq.Point, tolerance flo
 
 // rmsZ returns the root mean square of error / standard deviation at 100 times
 // off the grid, and the largest error.
-func rmsZ(t *testing.T, s *diffeq.Solution, t0, t1 float64, exact func(y []float64, t float64)) (z, largest float64) {
+func rmsZ(t *testing.T, s *diffeq.Solution, end float64, exact func(y []float64, t float64)) (z, largest float64) {
 	t.Helper()
 	var count float64
 	for n := range 100 {
-		p := at(t, s, t0+(t1-t0)*(float64(n)+0.618)/100)
+		p := at(t, s, end*(float64(n)+0.618)/100)
 		want := make([]float64, len(p.Mean))
 		exact(want, p.T)
 		for i, y := range want {
-			z += math.Pow((y-p.Mean[i])/p.StdDev[i], 2)
+			ratio := (y - p.Mean[i]) / p.StdDev[i]
+			z += ratio * ratio
 			largest = max(largest, math.Abs(y-p.Mean[i]))
 			count++
 		}
@@ -61,7 +62,7 @@ func rmsZ(t *testing.T, s *diffeq.Solution, t0, t1 float64, exact func(y []float
 // requireHonest checks the largest error, and that the bars fit the errors.
 func requireHonest(t *testing.T, s *diffeq.Solution, end float64, exact func(y []float64, t float64), tolerance float64) {
 	t.Helper()
-	z, largest := rmsZ(t, s, 0, end, exact)
+	z, largest := rmsZ(t, s, end, exact)
 	require.Less(t, largest, tolerance)
 	require.True(t, z > 0.1 && z < 3, "the RMS of error / standard deviation is %g", z)
 }

@@ -24,7 +24,8 @@ func requireHonestAgainst(t *testing.T, p diffeq.IVP, s diffeq.Settings, toleran
 	for point := range solution.Points() {
 		for i, want := range at(t, tight, point.T).Mean {
 			require.LessOrEqual(t, math.Abs(want-point.Mean[i]), tolerance)
-			square += math.Pow((want-point.Mean[i])/point.StdDev[i], 2) / float64(len(s.SaveAt)*len(p.Y0))
+			z := (want - point.Mean[i]) / point.StdDev[i]
+			square += z * z / float64(len(s.SaveAt)*len(p.Y0))
 		}
 	}
 	require.True(t, square > 0.01 && square < 9, "the RMS of error / standard deviation is %g", math.Sqrt(square))

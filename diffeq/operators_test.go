@@ -89,7 +89,7 @@ func TestConstraintAndChainRule(t *testing.T) {
 	p := problems.Logistic()
 	errorWith := func(operators ...measure.Operator) float64 {
 		solution := solve(t, p.IVP, &diffeq.Settings{Step: 0.1, Prior: prior.IWP{Order: 3}, Operators: operators})
-		z, largest := rmsZ(t, solution, 0, p.T1, p.Exact)
+		z, largest := rmsZ(t, solution, p.T1, p.Exact)
 		require.Less(t, z, 3.0)
 		return largest
 	}
@@ -252,7 +252,7 @@ func TestEveryCombination(t *testing.T) {
 			continue
 		}
 		if assert.NoError(t, err, name) {
-			z, largest := rmsZ(t, solution, 0, 3, whole)
+			z, largest := rmsZ(t, solution, 3, whole)
 			assert.True(t, largest < 1e-2 && z < 3 && (z > 0.1 || largest < 1e-9), "%s %v: error %g, RMS z %g", name, s.Operators, largest, z)
 		}
 	}

@@ -56,7 +56,7 @@ func TestOrderOfConvergence(t *testing.T) {
 			var errors [2]float64
 			for i := range errors {
 				s := &diffeq.Settings{Prior: prior.IWP{Order: order}, Linearization: l, Step: 0.005 / float64(i+1), RawPosterior: true, Inference: filter.EKF{}}
-				_, errors[i] = rmsZ(t, solve(t, p.IVP, s), 0, p.T1, p.Exact)
+				_, errors[i] = rmsZ(t, solve(t, p.IVP, s), p.T1, p.Exact)
 			}
 			slack := 0.0
 			if l == measure.SharedEK1 { // whose order is q itself, and not q+1
@@ -89,9 +89,9 @@ func TestStartCostsNoAccuracy(t *testing.T) {
 	for order := 2; order <= 7; order++ {
 		s := &diffeq.Settings{Prior: prior.IWP{Order: order}, Step: 0.1}
 		p.Derivatives = nil
-		_, found := rmsZ(t, solve(t, p, s), 0, 1, exact)
+		_, found := rmsZ(t, solve(t, p, s), 1, exact)
 		p.Derivatives = append([][]float64{{1}}, slices.Repeat([][]float64{{2}}, order)...)
-		_, given := rmsZ(t, solve(t, p, s), 0, 1, exact)
+		_, given := rmsZ(t, solve(t, p, s), 1, exact)
 		require.Less(t, found, 1.1*given+1e-13, "order %d", order)
 	}
 }

@@ -51,6 +51,13 @@ type subject struct {
 	posed          diffeq.Problem // if not as the IVP
 }
 
+func (s subject) problem() diffeq.Problem {
+	if s.posed != nil {
+		return s.posed
+	}
+	return s.IVP.IVP
+}
+
 var (
 	explicit  = []measure.Linearization{measure.EK0, measure.IteratedEK0}
 	stiffOnly = []measure.Linearization{measure.EK1}
@@ -98,6 +105,10 @@ func comparePeers() {
 		ratios = append(ratios, peer/ours.seconds)
 		row(r.problem, r.output, goal, ours.name, duration(ours.seconds), duration(peer), times(peer/ours.seconds), r.baseline(p))
 	}
+	summarize(ratios)
+}
+
+func summarize(ratios []float64) {
 	if len(ratios) > 0 {
 		fmt.Printf("\nGeometric mean %s, worst row %s, over %d rows.\n", times(stat.GeometricMean(ratios, nil)), times(slices.Min(ratios)), len(ratios))
 	}
@@ -164,16 +175,13 @@ func (r peerRow) contender(p subject, s diffeq.Settings) (contender, float64) {
 	if r.output == "final" {
 		s.Inference, s.SaveAt = filter.EKF{}, []float64{p.T1}
 	}
-	if p.posed == nil {
-		p.posed = p.IVP.IVP
-	}
-	solution, err := diffeq.Solve(context.Background(), p.posed, &s)
+	solution, err := diffeq.Solve(context.Background(), p.problem(), &s)
 	if err != nil {
 		return contender{}, math.Inf(1)
 	}
 	return contender{
 		name: fmt.Sprintf("%v(%d), %d steps", s.Linearization, s.Prior.Derivatives(), solution.Stats().Steps),
-		work: func() { solveAndRead(p.posed, &s) },
+		work: func() { solveAndRead(p.problem(), &s) },
 	}, endError(p.IVP, solution.Final().Mean)
 }
 
