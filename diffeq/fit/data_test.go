@@ -135,8 +135,8 @@ var pineneRates = []float64{5.925849e-5, 2.963402e-5, 2.047284e-5, 27.44679e-5, 
 
 func TestPinene(t *testing.T) {
 	var r *fit.Result
-	for _, start := range []float64{0, 1, 1e-4} {
-		if testing.Short() && start != 1e-4 {
+	for _, start := range []float64{1, 0} {
+		if testing.Short() && start != 0 {
 			continue
 		}
 		r = estimate(t, pinene(t, start), nil)

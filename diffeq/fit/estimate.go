@@ -25,9 +25,10 @@ func Estimate(ctx context.Context, p Problem, s *Settings) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := t.settings.checkDeterministic(); err != nil {
+		return nil, err
+	}
 	switch method := t.settings.Method; {
-	case t.settings.checkDeterministic() != nil:
-		return nil, t.settings.checkDeterministic()
 	case p.LogLikelihood != nil:
 		return nil, fault.Invalid("Problem.LogLikelihood is for Sample only")
 	case method == Matching:
@@ -44,6 +45,9 @@ func Estimate(ctx context.Context, p Problem, s *Settings) (*Result, error) {
 
 func (t *task) estimate() (*Result, error) {
 	x, err := t.locate()
+	if x == nil && (t.exact.ctx.Err() != nil || errors.Is(err, diffeq.ErrInvalid)) {
+		return nil, err
+	}
 	if x == nil {
 		return nil, fmt.Errorf("fit: the likelihood fails at the start, and no better point was found: %w", err)
 	}
@@ -105,8 +109,8 @@ const (
 )
 
 // polish descends on a frozen grid, and then checks that grid at the optimum
-// against a finer one, until the two agree within the goal. It returns the distance that is left
-// between them, and leaves t.exact with the tolerances that it came to.
+// against a finer one, until the two agree within the goal. It returns the
+// distance left between them, and leaves t.exact with the tolerances it came to.
 func (t *task) polish(x []float64, goal float64) (o *scoring.Optimum, solverError float64, err error) {
 	// A grid is good only near where it was made, so come close before freezing it.
 	if o, err = t.optimizer(scoring.Negligible).Minimize(t.exact.ctx, t.exact.terms, x); o == nil || t.exact.ctx.Err() != nil {

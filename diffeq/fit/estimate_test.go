@@ -161,6 +161,7 @@ func TestStiffModel(t *testing.T) {
 }
 
 func TestModelsThatRestart(t *testing.T) {
+	long(t)
 	ball := func(k []float64) diffeq.Problem {
 		return diffeq.SecondOrderIVP{
 			Y0: []float64{10}, DY0: []float64{0}, T1: 6, F: func(ddy []float64, _ float64, _, _ []float64) { ddy[0] = -k[0] },

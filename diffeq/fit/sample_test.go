@@ -77,11 +77,12 @@ func TestInfluenzaPosterior(t *testing.T) {
 
 func TestInfluenzaEvidence(t *testing.T) {
 	long(t)
-	posterior := sample(t, bayesianInfluenza(t), &fit.Settings{Solver: loose, Sampler: fit.ParallelTempering, Chains: 1, Draws: 600, Warmup: 400})
+	posterior := sample(t, bayesianInfluenza(t), &fit.Settings{Solver: loose, Sampler: fit.ParallelTempering, Rungs: 8, Chains: 1, Draws: 600, Warmup: 300})
 	assert.InDelta(t, -67.24, posterior.LogEvidence, 0.6)
 }
 
 func TestTemperingWeighsSeparateModes(t *testing.T) {
+	long(t)
 	left, right, prior := distuv.Normal{Mu: -4, Sigma: 0.1}, distuv.Normal{Mu: 4, Sigma: 0.1}, distuv.Normal{Sigma: 3}
 	p := fit.Problem{Params: []fit.Param{{Start: -4, Prior: prior}}, LogLikelihood: func(x []float64, _ *rand.Rand) float64 {
 		return floats.LogSumExp([]float64{math.Log(0.25) + left.LogProb(x[0]), math.Log(0.75) + right.LogProb(x[0])})

@@ -39,7 +39,7 @@ type search struct {
 
 func (t *task) newSearch() *search {
 	s := &search{task: t, rough: t.exact, rng: rand.New(rand.NewPCG(t.settings.Seed, 0))}
-	s.rough.series, s.rough.brief = nil, true
+	s.rough.series, s.rough.brief = nil, len(s.rough.solver.Operators) == 0
 	for _, data := range t.exact.series {
 		s.rough.series = append(s.rough.series, data.thinned())
 	}
@@ -75,17 +75,19 @@ func (s *series) thinned() *series {
 // A way leads from a start to a point from which to descend, or else gives nil.
 type way func(start []float64) []float64
 
+func direct(start []float64) []float64 { return start }
+
 // run tries each way of descending from the start, and then from other points,
 // until a fit is beyond doubt or has been confirmed.
 func (s *search) run() ([]float64, error) {
 	starts := cmp.Or(s.settings.Starts, defaultStarts)
 	for attempt := range starts {
-		start, ways := s.start, []way{slices.Clone[[]float64], s.lengthen, s.retime}
+		start, ways := s.start, []way{direct, s.lengthen, s.retime}
 		switch {
 		case attempt > 0 && attempt%3 == 0:
-			start, ways = s.draw(attempt), ways[:1]
+			start, ways = s.draw(attempt), []way{direct}
 		case attempt > 0:
-			start, ways = s.draw(attempt), ways[1:2]
+			start, ways = s.draw(attempt), []way{s.lengthen}
 		}
 		if attempt%8 == min(starts-1, 4) { // the dearest
 			ways = append(ways, func(x []float64) []float64 { return s.temper(x, Filtering) })
@@ -243,7 +245,8 @@ func (s *search) draw(attempt int) []float64 {
 		width := 1 + float64(attempt)/5
 		common := width * s.rng.NormFloat64() // as if the unit of time were wrong
 		for j, v := range s.variables[:len(s.Params)] {
-			x[j] = cmp.Or(x[j], math.Copysign(v.Scale, v.Clamp(s.rng.NormFloat64()))) * math.Exp(common*float64(attempt/2%2)+width*s.rng.NormFloat64()/2)
+			x[j] = cmp.Or(x[j], math.Copysign(v.Scale, v.Clamp(s.rng.NormFloat64())))
+			x[j] *= math.Exp(common*float64(attempt/2%2) + width*s.rng.NormFloat64()/2)
 			if finite(v.Max-v.Min) && (attempt%2 == 1 || x[j] != v.Clamp(x[j])) {
 				x[j] = v.Min + (v.Max-v.Min)*s.rng.Float64()
 			}
