@@ -174,7 +174,14 @@ func TestInfluenza(t *testing.T) {
 
 func TestJAKSTAT(t *testing.T) {
 	long(t)
-	r := estimate(t, jakStat(t), nil)
+	p := jakStat(t)
+	model := p.Experiments[0].Model
+	p.Experiments[0].Model = func(k []float64) diffeq.Problem { // the solver is left to find the kinks of the input
+		dde := model(k).(diffeq.DDE)
+		dde.Jumps = nil
+		return dde
+	}
+	r := estimate(t, p, nil)
 	assert.InDelta(t, 35.75096, r.RSS, 1e-4)
 	assert.InEpsilonSlice(t, []float64{1.9187, 0.4117, 0.093056, 0.17438, 0.0066618, 0.0049079, 3.6932, 200}, r.Theta, 2e-3)
 	assert.InDelta(t, 1.3, r.StdErr[1]/r.Theta[1], 0.05)

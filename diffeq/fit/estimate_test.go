@@ -57,7 +57,7 @@ func sumOfRates(t *testing.T) fit.Problem {
 
 func TestMethodsLeaveAFalseMinimum(t *testing.T) {
 	long(t)
-	for _, s := range []fit.Settings{{}, {Method: fit.Tempering}, {Method: fit.Profiling, Penalty: 10}} {
+	for _, s := range []fit.Settings{{}, {Method: fit.Tempering}, {Method: fit.Profiling, Penalty: 1}} {
 		t.Run(fmt.Sprint("method ", s.Method), func(t *testing.T) { assertFinds(t, []float64{3}, estimate(t, neuronSpeed(t, 12), &s)) })
 	}
 	r := estimate(t, neuronSpeed(t, 12), &fit.Settings{Method: fit.LeastSquares})
