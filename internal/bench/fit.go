@@ -21,8 +21,8 @@ import (
 func init() {
 	otherRows["likelihood"] = fenrirRow
 	sections["fit"] = timeFits
-	sections["fit-success"] = successRates
-	sections["fit-coverage"] = coverage
+	studies["fit-success"] = successRates
+	studies["fit-coverage"] = coverage
 }
 
 var fitStarts = flag.Int("starts", 100, "the `number` of starts in each row of fit-success")

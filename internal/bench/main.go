@@ -2,7 +2,7 @@
 //
 //	go run ./internal/bench [-match regexp] [section ...]
 //
-// With no section it runs them all.
+// With no section it runs all but the studies, which take up to an hour.
 package main
 
 import (
@@ -20,6 +20,9 @@ import (
 // sections holds the benchmarks by name. Each file adds its own.
 var sections = map[string]func(){}
 
+// studies are the sections that run only when named.
+var studies = map[string]func(){}
+
 // match selects the rows of a section by their names.
 var match = regexp.MustCompile("")
 
@@ -32,13 +35,14 @@ func main() {
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this `file`")
 	flag.Parse()
 
-	all, names := slices.Sorted(maps.Keys(sections)), flag.Args()
+	names := flag.Args()
 	if len(names) == 0 {
-		names = all
+		names = slices.Sorted(maps.Keys(sections))
 	}
+	maps.Copy(sections, studies)
 	for _, name := range names {
 		if sections[name] == nil {
-			log.Fatalf("there is no section %q, only %v", name, all)
+			log.Fatalf("there is no section %q, only %v", name, slices.Sorted(maps.Keys(sections)))
 		}
 	}
 	if *profile != "" {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -82,28 +83,62 @@ type contender struct {
 	seconds float64
 }
 
+// time runs the work for the budget, and keeps the best time so far.
+func (c *contender) time(budget time.Duration) {
+	if c.work != nil {
+		c.seconds = min(cmp.Or(c.seconds, math.Inf(1)), fastest(budget, c.work))
+	}
+}
+
+func bySpeed(a, b contender) int { return cmp.Compare(a.seconds, b.seconds) }
+
 // otherRows do the rows that are not solves, by their output column.
 var otherRows = map[string]func() contender{}
 
+// rounds spreads the timings of a row over the whole run, since a shared machine
+// can be slow for seconds on end.
+const rounds = 4
+
 func comparePeers() {
+	type entry struct {
+		peerRow
+		ours     []contender
+		baseline contender
+	}
+	var entries []entry
+	for _, r := range peerRows() {
+		if p := subjects[r.problem]; match.MatchString(r.problem + " " + r.output) {
+			entries = append(entries, entry{r, shortlist(r.contenders(p)), r.baseline(p)})
+		}
+	}
+	unit := math.Inf(1)
+	for range rounds {
+		for n := range entries {
+			for i := range entries[n].ours {
+				entries[n].ours[i].time(usualBudget / rounds)
+			}
+			entries[n].baseline.time(usualBudget / rounds)
+		}
+		unit = min(unit, yardstick())
+	}
+
 	header("problem", "output", "error", "probode's solver", "probode", "peer (estimate)", "ratio", "Dormand–Prince")
 	var ratios []float64
-	for _, r := range peerRows() {
-		if !match.MatchString(r.problem + " " + r.output) {
+	for _, e := range entries {
+		goal, baseline := "", ""
+		if e.goal > 0 {
+			goal = fmt.Sprintf("%.0e", e.goal)
+		}
+		if e.baseline.work != nil {
+			baseline = duration(e.baseline.seconds)
+		}
+		if len(e.ours) == 0 {
+			row(e.problem, e.output, goal, "not reached", "", "", "", baseline)
 			continue
 		}
-		goal, p := "", subjects[r.problem]
-		if r.goal > 0 {
-			goal = fmt.Sprintf("%.0e", r.goal)
-		}
-		ours := best(r.contenders(p))
-		if ours.work == nil {
-			row(r.problem, r.output, goal, "not available", "", "", "", "")
-			continue
-		}
-		peer := r.yardsticks * yardstick()
+		ours, peer := slices.MinFunc(e.ours, bySpeed), e.yardsticks*unit
 		ratios = append(ratios, peer/ours.seconds)
-		row(r.problem, r.output, goal, ours.name, duration(ours.seconds), duration(peer), times(peer/ours.seconds), r.baseline(p))
+		row(e.problem, e.output, goal, ours.name, duration(ours.seconds), duration(peer), times(peer/ours.seconds), baseline)
 	}
 	summarize(ratios)
 }
@@ -114,21 +149,13 @@ func summarize(ratios []float64) {
 	}
 }
 
-// best times all contenders briefly, and the most promising at length.
-func best(all []contender) contender {
-	if len(all) == 0 {
-		return contender{}
-	}
-	bySpeed := func(a, b contender) int { return cmp.Compare(a.seconds, b.seconds) }
+// shortlist times all contenders briefly, and returns the most promising.
+func shortlist(all []contender) []contender {
 	for i := range all {
-		all[i].seconds = fastest(0, all[i].work)
+		all[i].time(0)
 	}
 	slices.SortFunc(all, bySpeed)
-	all = all[:min(3, len(all))]
-	for i := range all {
-		all[i].seconds = fastest(usualBudget, all[i].work)
-	}
-	return slices.MinFunc(all, bySpeed)
+	return all[:min(4, len(all))]
 }
 
 // contenders returns the solver that the row names or, if it gives an error to
@@ -199,10 +226,10 @@ func endError(p problems.IVP, y []float64) float64 {
 	return floats.Distance(y, p.End, 2) / math.Sqrt(float64(len(y)))
 }
 
-// baseline returns the time of Dormand and Prince's method on a non-stiff row.
-func (r peerRow) baseline(p subject) string {
+// baseline returns Dormand and Prince's method on a non-stiff row.
+func (r peerRow) baseline(p subject) contender {
 	if p.F == nil || slices.Equal(p.linearizations, stiffOnly) {
-		return ""
+		return contender{}
 	}
 	for tolerance := range decades {
 		step := 0.0
@@ -211,8 +238,8 @@ func (r peerRow) baseline(p subject) string {
 		}
 		work := func() []float64 { return dormandPrince(p.IVP.IVP, tolerance, tolerance/1000, step) }
 		if r.goal == 0 || endError(p.IVP, work()) <= r.goal {
-			return duration(fastest(usualBudget/2, func() { work() }))
+			return contender{work: func() { work() }}
 		}
 	}
-	return ""
+	return contender{}
 }

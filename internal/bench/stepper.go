@@ -48,6 +48,7 @@ func priceTicks() {
 			check(stepper.Step())
 		}
 		runtime.GC()
+		runtime.GC() // the first only ages what the pools hold
 		return heapBytes()
 	}
 	early, late := heapAfter(1000), heapAfter(steps)
