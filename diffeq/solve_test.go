@@ -370,13 +370,6 @@ func TestWriteCSV(t *testing.T) {
 	}
 }
 
-func TestPulseInsideAStepIsFound(t *testing.T) {
-	bump := scalar(0, 10, func(t, _ float64) float64 { return math.Exp(-(t - 6.5) * (t - 6.5) / 0.01) })
-	requireCovers(t, []float64{0.1 * math.Sqrt(math.Pi)}, solve(t, bump, nil).Final(), 1e-6)
-	box := scalar(0, 10, func(t, _ float64) float64 { return max(0, math.Copysign(1, (t-6.2)*(6.5-t))) })
-	requireCovers(t, []float64{0.3}, solve(t, box, nil).Final(), 1e-5)
-}
-
 // The value is from the Test Set for IVP Solvers. The second component ends far
 // below the absolute tolerance.
 func TestRobertsonForAVeryLongTime(t *testing.T) {

@@ -21,6 +21,8 @@ type interval struct {
 	slope0      []float64     // e' at the first node
 	velocity    []float64     // u' there, as the interval before had it
 	size        []float64     // of each component
+	afterBreak  bool          // f may have changed since the step before
+	strain      float64       // the largest sum of squares of h·δ/size at a stage
 }
 
 // A collocation fills in the error at the stages of an interval.
@@ -86,6 +88,7 @@ func (s *system) defect(dst []float64, in *interval, j int) {
 	} else {
 		linalg.ScaleAndSubtract(dst, in.h, s.at.Value, in.du.Row(j))
 	}
+	in.strain = linalg.Larger(in.strain, linalg.SumOfSquaredRatios(dst, in.size))
 }
 
 // linearization returns s.at, which is stage j, ready for differences.
@@ -161,8 +164,9 @@ func (s *system) lag(in *interval) float64 {
 		return 0
 	}
 	// u' stands for the solution's slope only where the defect is small beside it.
+	// After a break, a defect means that f does depend on time.
 	s.defect(s.moved, in, 0)
-	if linalg.SumOfSquaredRatios(s.moved, in.size) > 0.1*speed {
+	if defect := linalg.SumOfSquaredRatios(s.moved, in.size); defect > 0.1*speed || in.afterBreak && defect > 1e-4*speed {
 		return 0
 	}
 	return in.h * along / speed

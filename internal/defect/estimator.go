@@ -19,6 +19,10 @@ type Estimator struct {
 	// Brief says that nothing will be asked about the inside of the next step.
 	Brief bool
 
+	// Longest, if positive, is the longest time to cover in one part. It bounds the
+	// gaps in which a pulse can hide, however long the steps grow.
+	Longest float64
+
 	// Surprises are times inside the steps whose error was suddenly far above the
 	// tolerance. f does something there that the step's ends did not show.
 	Surprises []float64
@@ -32,6 +36,7 @@ type Estimator struct {
 
 	// The step in hand.
 	current    record
+	whole      float64 // the fraction of it that a part is before any halving
 	interval   interval
 	table      []float64     // the first entries of the Nordsieck vector at the stages
 	edgeSlopes linalg.Matrix // of the error's polynomial, at both ends
@@ -48,6 +53,7 @@ type carried struct {
 	unknown    []float64 // a bound on the error made where f could not be evaluated
 	memory     float64   // the time that the moving mean spans
 	usual      float64   // the moving mean of the error's relative size, over all components
+	strain     float64   // a fading maximum of the intervals'
 	worst      float64
 	steps      int
 	spareParts int
@@ -167,7 +173,13 @@ func (e *Estimator) Step(prev, next *filter.State, left, right []float64) error 
 		e.setSlope()
 		e.steps++
 		e.spareParts = min(max(e.spareParts, -mostParts/2)+partsPerStep, mostParts)
-		e.cover(0, 1)
+		e.whole = 1
+		for e.Longest > 0 && e.whole > e.shortest && e.whole*math.Abs(next.T-prev.T) > e.Longest {
+			e.whole /= 2
+		}
+		for from := 0.0; from < 1; from += e.whole {
+			e.cover(from, from+e.whole)
+		}
 	}
 	r.limit = e.saturation.limit
 	if e.Past != nil {
@@ -204,7 +216,7 @@ func (e *Estimator) unscale(count int) {
 func (e *Estimator) setSlope() {
 	in := &e.interval
 	du, inverse := in.du.Row(0), 1/in.h
-	if e.slopeKnown {
+	if in.afterBreak = !e.slopeKnown; e.slopeKnown {
 		linalg.ScaleAndAdd(in.slope0, 1, in.velocity, in.slope0)
 		linalg.ScaleAndAdd(in.slope0, -inverse, du, in.slope0)
 		return
@@ -258,7 +270,16 @@ func (e *Estimator) cover(from, to float64) {
 	e.interpolant.Tabulate(e.table, span, nodes[1:], from, to)
 	e.unscale(stages)
 
-	if !e.solve() {
+	in.strain = 0
+	solved := e.solve()
+	// A stiff pulse, such as a diode's, shows in the defect alone: its own
+	// Jacobian damps the linear error.
+	if in.strain > float64(len(in.size)) && in.strain > 1e6*e.strain {
+		e.surprise()
+	}
+	e.strain = linalg.Larger(min(in.strain, 1e3*(e.strain+1)), e.strain/2)
+
+	if !solved {
 		e.guess()
 	} else if e.rough() {
 		e.spareParts -= 2
@@ -269,12 +290,21 @@ func (e *Estimator) cover(from, to float64) {
 	e.finish()
 }
 
+// surprise notes the interval's inner nodes, unless it comes from halving.
+func (e *Estimator) surprise() {
+	if in := &e.interval; in.fraction == e.whole && len(e.Surprises) < mostSurprises {
+		e.Surprises = append(e.Surprises, in.times[:stages-1]...)
+	}
+}
+
 func (e *Estimator) solve() bool {
 	if e.blind || e.failure != nil || e.saturation.total() {
 		return false
 	}
 	err := e.collocation.solve(&e.interval)
-	if err != nil && !errors.Is(err, fault.ErrNotFinite) {
+	if errors.Is(err, fault.ErrNotFinite) {
+		e.interval.strain = math.Inf(1)
+	} else if err != nil {
 		e.failure = err
 	}
 	return err == nil && linalg.FirstNonFinite(e.interval.e.Row(stages)) < 0
@@ -308,8 +338,8 @@ func (e *Estimator) rough() bool {
 		size += (recent[i] + math.Abs(middle[i]) + math.Abs(last[i])) * inverse
 		magnitude += (math.Abs(u[i]) + math.Abs(du[i])) * inverse
 	}
-	if in.fraction == 1 && size > 100*e.system.tolerance.Rel*math.Sqrt(float64(n)) && size > 30*e.usual && len(e.Surprises) < mostSurprises {
-		e.Surprises = append(e.Surprises, in.times[:stages-1]...)
+	if size > 100*e.system.tolerance.Rel*math.Sqrt(float64(n)) && size > 30*e.usual {
+		e.surprise()
 	}
 	// A sudden growth of the error is not taken on trust, and is worth parts
 	// that have not been saved up.

@@ -18,6 +18,7 @@ type Sweep struct {
 	Model     filter.Model
 	Posterior *smoother.Posterior
 	Workers   int
+	Longest   float64 // as for an Estimator
 
 	// Stretch returns the times between which f may be called from the n-th state
 	// on. Action returns the derivative of a Restarted state by the one before.
@@ -74,7 +75,9 @@ func (s *Sweep) newCarrier(n int) *carrier {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.equations = append(s.equations, m.Equation)
-	return &carrier{NewEstimator(&m, s.Posterior.Layout(), s.mean(n)), s, m.Equation, n}
+	e := NewEstimator(&m, s.Posterior.Layout(), s.mean(n))
+	e.Longest = s.Longest
+	return &carrier{e, s, m.Equation, n}
 }
 
 // carry goes on to the state last. It may keep the steps in the sweep's track.

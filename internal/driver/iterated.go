@@ -143,7 +143,7 @@ func (it *Iterated) scale(states []filter.State) []float64 {
 func (it *Iterated) estimate(ctx context.Context, r *Result) error {
 	nodes := it.problem.Chain.Nodes
 	sweep := defect.Sweep{
-		Model: it.Model, Posterior: r.Posterior, Workers: len(it.helpers),
+		Model: it.Model, Posterior: r.Posterior, Workers: len(it.helpers), Longest: it.longestPart(),
 		Stretch: func(n int) (from, to float64) { return it.confinement(nodes[n].T, nodes[n].Kind == filter.RestartNode) },
 		Action:  func(n int) *linalg.Matrix { return &it.instants[n].action },
 	}

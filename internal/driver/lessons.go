@@ -16,7 +16,7 @@ type Lessons struct {
 	reviews   int
 }
 
-const mostReviews = 4
+const mostReviews, mostRoughSpots = 8, 10_000
 
 // review gives up a finished march if the error estimate shows that its steps
 // passed over something, such as a pulse. The next will land inside those steps.
@@ -28,7 +28,9 @@ func (m *March) review(ctx context.Context) error {
 		return err
 	}
 	m.Lessons.Waypoints = append(m.Lessons.Waypoints, m.estimator.Surprises...)
-	m.Lessons.reviews++
+	if m.Lessons.reviews++; m.Lessons.reviews > 1 { // pulses recur, and other steps could miss those that these met
+		m.Lessons.Waypoints = append(m.Lessons.Waypoints, m.roughSpots...)
+	}
 	return ErrBeginAgain
 }
 

@@ -57,7 +57,7 @@ func (it *Iterated) march(ctx context.Context, c *Config) (*Result, error) {
 			it.spent += it.pilot.Evaluations()
 		}
 		it.pilot = m
-		if result, err := m.Run(ctx); result != nil {
+		if result, err := m.Run(ctx); !errors.Is(err, ErrBeginAgain) {
 			it.guide = result.Posterior
 			return result, err
 		}

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/probode/probode/filter"
@@ -46,6 +47,16 @@ func (c *Config) windowSize(l *filter.Layout) (states, lag int) {
 	return states, min(12, (states-1)/3)
 }
 
+// longestPart returns the Longest of the error estimate. A fixed grid is the
+// user's word on what resolves f.
+func (c *Config) longestPart() float64 {
+	const fewestParts = 50
+	if c.Grid.Steps > 0 {
+		return 0
+	}
+	return math.Abs(c.T1-c.T0) / fewestParts
+}
+
 func newRecorder(f *filter.Filter, c *Config, m *filter.Model) *recorder {
 	r := &recorder{filter: f, saveAt: c.SaveAt, keepAll: len(c.SaveAt) == 0 && !c.KeepNothing}
 	states, lag := c.windowSize(f.Layout())
@@ -56,6 +67,7 @@ func newRecorder(f *filter.Filter, c *Config, m *filter.Model) *recorder {
 	}
 	if !c.Raw {
 		r.estimator, r.means, r.track = defect.NewEstimator(m, f.Layout(), c.Y0), smoother.NewMeans(f.Layout()), defect.NewTrack(f.Layout())
+		r.estimator.Longest = c.longestPart()
 	}
 	return r
 }

@@ -84,7 +84,7 @@ func (m *March) cross(ctx context.Context, t, tolerance float64) (err error) {
 // adapt takes one step toward end, as long as the tolerance allows. If it is
 // inner, it is not reported unless it gets there.
 func (m *March) adapt(ctx context.Context, end, strictness float64, inner bool) error {
-	for {
+	for retried := false; ; retried = true {
 		if err := m.countAttempt(); err != nil {
 			return err
 		}
@@ -101,6 +101,9 @@ func (m *March) adapt(ctx context.Context, end, strictness float64, inner bool) 
 		accept, ratio := m.control.Judge(strictness * relativeError)
 		m.length = ratio * length
 		if accept {
+			if retried && !m.KeepNothing && len(m.roughSpots) < mostRoughSpots {
+				m.roughSpots = append(m.roughSpots, t)
+			}
 			return m.accept(ctx, inner && t != end)
 		}
 		m.Rejected++
