@@ -41,3 +41,29 @@ func TestRectifierConductsOnEveryCrest(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryPulseOfATrainIsFound(t *testing.T) {
+	const pulses = 40
+	train := scalar(0, pulses, func(t, y float64) float64 { return max(0, math.Copysign(1, 0.2-math.Mod(t, 1))) - y/5 })
+	want := 0.0
+	for range pulses {
+		want = (5 + (want-5)*math.Exp(-0.2/5)) * math.Exp(-0.8/5)
+	}
+	requireCovers(t, []float64{want}, solve(t, train, nil).Final(), 1e-4)
+}
+
+// A ball bounces on a stiff spring. Its flight is a polynomial, so the step that
+// meets the floor is a long one.
+func TestSuddenForceIsNotSteppedThrough(t *testing.T) {
+	const gravity = 9.81
+	for _, rate := range []float64{30, 316, 1e4} {
+		contact := 2 * (math.Pi - math.Atan(math.Sqrt(2/gravity)*rate)) / rate
+		ball := diffeq.IVP{Y0: []float64{1, 0}, T1: 10 * (2*math.Sqrt(2/gravity) + contact), F: func(dy []float64, _ float64, y []float64) {
+			dy[0], dy[1] = y[1], -gravity-rate*rate*min(y[0], 0)
+		}}
+		requireCovers(t, ball.Y0, solve(t, ball, nil).Final(), 1e-2)
+		if got := solve(t, ball, &diffeq.Settings{RawPosterior: true}).Final(); math.Abs(got.Mean[0]-1) > 1e-3 {
+			t.Errorf("with the textbook bars and the rate %g, the ball came back to %g", rate, got.Mean[0])
+		}
+	}
+}

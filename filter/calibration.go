@@ -113,7 +113,9 @@ func (c *calibration) allowForRounding(s *State, m *measurement) {
 // magnitudeShare returns a component's tolerance, or less if the component is
 // far below its absolute tolerance. Noise much larger than a stiff component
 // would let its slope, which nothing then pins down, take the blame for the
-// residuals of the slow ones. Its own residual always has room.
+// residuals of the slow ones. Its own residual has room, but no more than the
+// tolerance: with far more noise than its position, a velocity would meet a sudden
+// force by its slope alone, and the step would seem to have no error.
 func (c *calibration) magnitudeShare(i int, s *State, m *measurement) float64 {
 	d := len(c.shares)
 	j := len(c.weights) - d + i
@@ -121,7 +123,7 @@ func (c *calibration) magnitudeShare(i int, s *State, m *measurement) float64 {
 	if c.layout.FullRank { // the i-th residual need not be that of the i-th component
 		return max(share, 1e-4*c.weights[j])
 	}
-	return share + 0.1*math.Abs(m.residual[i])/(1+math.Abs(m.h.At(i, j)))
+	return share + min(c.weights[j], 0.1*math.Abs(m.residual[i])/(1+math.Abs(m.h.At(i, j))))
 }
 
 // estimateScalars is estimateBlock for blocks of one component, for which the

@@ -272,12 +272,9 @@ func (e *Estimator) cover(from, to float64) {
 
 	in.strain = 0
 	solved := e.solve()
-	// A stiff pulse, such as a diode's, shows in the defect alone: its own
-	// Jacobian damps the linear error.
-	if in.strain > float64(len(in.size)) && in.strain > 1e6*e.strain {
-		e.surprise()
+	if in.fraction == e.whole {
+		e.watchDefect()
 	}
-	e.strain = linalg.Larger(min(in.strain, 1e3*(e.strain+1)), e.strain/2)
 
 	if !solved {
 		e.guess()
@@ -288,6 +285,17 @@ func (e *Estimator) cover(from, to float64) {
 		return
 	}
 	e.finish()
+}
+
+// watchDefect looks for a pulse in the defect itself. The error may hide one, if
+// it is large already or if the pulse is stiff, as a diode's is, and damps it.
+func (e *Estimator) watchDefect() {
+	strain, harmless := e.interval.strain, 100*e.system.tolerance.Rel
+	if strain > 1e6*e.strain && strain > harmless*harmless*float64(len(e.recent)) {
+		e.surprise()
+		strain = 10 * max(e.strain, 1e-6*harmless*harmless)
+	}
+	e.strain = linalg.Larger(strain, e.strain/2)
 }
 
 // surprise notes the interval's inner nodes, unless it comes from halving.

@@ -54,7 +54,11 @@ func (c *Config) longestPart() float64 {
 	if c.Grid.Steps > 0 {
 		return 0
 	}
-	return math.Abs(c.T1-c.T0) / fewestParts
+	longest := math.Abs(c.T1-c.T0) / fewestParts
+	if c.Lessons != nil && c.Lessons.reviews > 0 { // where there was one pulse, look harder
+		return longest / 8
+	}
+	return longest
 }
 
 func newRecorder(f *filter.Filter, c *Config, m *filter.Model) *recorder {
