@@ -67,3 +67,17 @@ func TestSuddenForceIsNotSteppedThrough(t *testing.T) {
 		}
 	}
 }
+
+// A neuron's adaptation is exactly zero until the voltage passes a threshold, so
+// their tolerances are many orders apart as it sets in.
+func TestComponentThatSwitchesOnDoesNotPinAnother(t *testing.T) {
+	neuron := diffeq.IVP{Y0: []float64{-65, 0}, T1: 200, F: func(dy []float64, t float64, y []float64) {
+		input := max(0, math.Copysign(30, (t-50)*(55-t)))
+		dy[0], dy[1] = input-(y[0]+65)/10-y[1], (5*max(y[0]+40, 0)-y[1])/3
+	}}
+	solution := solve(t, neuron, &diffeq.Settings{RelTol: 1e-3, MaxSteps: 10_000})
+	requireCovers(t, []float64{-65 + 300*(1-math.Exp(-0.08))}, at(t, solution, 50.8), 0.1)
+	if rest := solution.Final().Mean[0]; math.Abs(rest+65) > 1e-3 {
+		t.Errorf("the neuron came to rest at %g", rest)
+	}
+}

@@ -46,6 +46,7 @@ type progress struct {
 
 	recoveries  int // from a collapse of the step, near the time recoveredAt
 	recoveredAt float64
+	checkedAt   float64   // for a stall
 	roughSpots  []float64 // where steps ended that had first been rejected
 
 	started bool // whether the first state has had its derivatives

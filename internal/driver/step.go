@@ -108,7 +108,7 @@ func (m *March) adapt(ctx context.Context, end, strictness float64, inner bool) 
 		}
 		m.Rejected++
 		switch {
-		case outside == nil && m.length < collapsed*filter.SmallestStep(m.Now()) && m.mayRecover():
+		case outside == nil && (m.stalled() || m.length < collapsed*filter.SmallestStep(m.Now()) && m.mayRecover()):
 			if err := m.restart(ctx, end); err != nil {
 				return err
 			}
@@ -135,6 +135,18 @@ func (m *March) mayRecover() bool {
 	m.recoveredAt = m.Now()
 	m.recoveries++
 	return m.recoveries <= 8
+}
+
+// stalled reports whether a great many rejections have come with next to no
+// progress. Where a component switches on from zero, the update can keep blaming
+// another for its residual, and so pin that one in place until a new start.
+func (m *March) stalled() bool {
+	if m.Rejected%200 != 0 {
+		return false
+	}
+	progress := math.Abs(m.Now() - m.checkedAt)
+	m.checkedAt = m.Now()
+	return progress < 1e-3*math.Abs(m.Now()-m.T0)
 }
 
 func (m *March) countAttempt() error {
