@@ -290,13 +290,16 @@ func (e *Estimator) cover(from, to float64) {
 // watchDefect looks for a pulse in the defect itself. The error may hide one, if
 // it is large already or if the pulse is stiff, as a diode's is, and damps it.
 func (e *Estimator) watchDefect() {
-	strain, harmless := e.interval.strain, 100*e.system.tolerance.Rel
+	strain, harmless := e.interval.strain, e.harmless()
 	if strain > 1e6*e.strain && strain > harmless*harmless*float64(len(e.recent)) {
 		e.surprise()
 		strain = 10 * max(e.strain, 1e-6*harmless*harmless)
 	}
 	e.strain = linalg.Larger(strain, e.strain/2)
 }
+
+// harmless returns the relative size below which nothing is a surprise.
+func (e *Estimator) harmless() float64 { return 100 * e.system.tolerance.Rel }
 
 // surprise notes the interval's inner nodes, unless it comes from halving.
 func (e *Estimator) surprise() {
@@ -346,7 +349,7 @@ func (e *Estimator) rough() bool {
 		size += (recent[i] + math.Abs(middle[i]) + math.Abs(last[i])) * inverse
 		magnitude += (math.Abs(u[i]) + math.Abs(du[i])) * inverse
 	}
-	if size > 100*e.system.tolerance.Rel*math.Sqrt(float64(n)) && size > 30*e.usual {
+	if size > e.harmless()*math.Sqrt(float64(n)) && size > 30*e.usual {
 		e.surprise()
 	}
 	// A sudden growth of the error is not taken on trust, and is worth parts

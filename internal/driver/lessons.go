@@ -21,7 +21,7 @@ const mostReviews, mostRoughSpots = 8, 10_000
 // review gives up a finished march if the error estimate shows that its steps
 // passed over something, such as a pulse. The next will land inside those steps.
 func (m *March) review(ctx context.Context) error {
-	if m.estimator == nil || m.Grid.Steps > 0 || m.KeepNothing || m.Measured || m.Lessons.reviews == mostReviews {
+	if !m.mayReview() {
 		return nil
 	}
 	if err := m.settle(ctx); err != nil || len(m.estimator.Surprises) == 0 || !m.mayBeginAgain() {
@@ -32,6 +32,10 @@ func (m *March) review(ctx context.Context) error {
 		m.Lessons.Waypoints = append(m.Lessons.Waypoints, m.roughSpots...)
 	}
 	return ErrBeginAgain
+}
+
+func (m *March) mayReview() bool {
+	return m.estimator != nil && m.Grid.Steps == 0 && !m.KeepNothing && !m.Measured && m.Lessons.reviews < mostReviews
 }
 
 // mayBeginAgain reports whether f is still what it was at the start. An action

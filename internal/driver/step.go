@@ -101,7 +101,7 @@ func (m *March) adapt(ctx context.Context, end, strictness float64, inner bool) 
 		accept, ratio := m.control.Judge(strictness * relativeError)
 		m.length = ratio * length
 		if accept {
-			if retried && !m.KeepNothing && len(m.roughSpots) < mostRoughSpots {
+			if retried && m.mayReview() && len(m.roughSpots) < mostRoughSpots {
 				m.roughSpots = append(m.roughSpots, t)
 			}
 			return m.accept(ctx, inner && t != end)
