@@ -66,17 +66,17 @@ func (c *calibration) estimate(next, prev *State, m *measurement, steps []transi
 		linalg.ScaleTo(tightest, h/prev.H, prev.data[d:])
 		widest = linalg.Weigh(tightest, c.whitened, rel, tightest, next.data[d:])
 	}
-	for i := range c.shares {
-		switch {
-		case c.Diffusion != AutoDiffusion:
-			c.shares[i] = 1
-		case c.scalar() || c.layout.Coupled || c.sharing == Evenly:
-			c.shares[i] = widest
-		case c.sharing == ByMagnitude && c.own != nil && c.Noise == nil:
+	switch {
+	case c.Diffusion != AutoDiffusion:
+		linalg.Fill(c.shares, 1)
+	case c.scalar() || c.layout.Coupled || c.sharing == Evenly:
+		linalg.Fill(c.shares, widest)
+	case c.sharing == ByMagnitude && c.own != nil && c.Noise == nil:
+		for i := range c.shares {
 			c.shares[i] = c.magnitudeShare(i, next, m)
-		default:
-			c.shares[i] = tightest[i]
 		}
+	default:
+		copy(c.shares, tightest)
 	}
 
 	if c.Noise != nil {
@@ -126,39 +126,48 @@ func (c *calibration) magnitudeShare(i int, s *State, m *measurement) float64 {
 	return share + min(c.weights[j], 0.1*math.Abs(m.residual[i])/(1+math.Abs(m.h.At(i, j))))
 }
 
+// A corner is the part of a noise factor that an equation of second order sees.
+// One of first order has zeros in the first row and column.
+type corner [3][3]float64
+
+func cornerOf(noise *linalg.Matrix, degree int) corner {
+	n, next := noise.Data, noise.Stride
+	if degree == 1 {
+		return corner{1: {1: n[0]}, 2: {1: n[next], n[next+1]}}
+	}
+	return corner{{n[0]}, {n[next], n[next+1]}, [3]float64(n[2*next:])}
+}
+
 // estimateScalars is estimateBlock for blocks of one component, for which the
 // rotation comes down to a norm.
 func (c *calibration) estimateScalars(m *measurement, steps []transition) (square float64) {
-	p, copies, d := c.layout.Degree, c.layout.Copies, len(c.whitened)
+	p, copies, d, scaled := c.layout.Degree, c.layout.Copies, len(c.whitened), c.scaled()
 	var levels float64
+	var n corner
 	for group := range c.layout.Groups {
-		noise := &steps[min(group, len(steps)-1)].noise
-		var row [3]float64 // of H·N
-		var variance float64
-		for j := range p + 1 {
-			row[j] = noise.At(p, j)
-			for k := j; k < p && m.h.Data != nil; k++ {
-				row[j] += m.h.Data[group*p+k] * noise.At(k, j)
-			}
-			variance += row[j] * row[j]
+		if group < len(steps) {
+			n = cornerOf(&steps[group].noise, p)
 		}
-		residual, inverse := m.residual[group*copies:][:copies], 1/variance
-		for k := range p {
-			var gain float64
-			for j, v := range noise.Row(k)[:k+1] {
-				gain += v * row[j] * inverse
-			}
-			weighted := linalg.SumOfSquaredRatios(residual, c.weights[k*d+group*copies:])
-			square += gain * gain * weighted
-			if k == p-1 {
-				levels += weighted * inverse
-			}
+		row := n[2] // of H·N
+		if m.h.Data != nil {
+			h := m.h.Data[group*p:][:p]
+			row[0] += h[0]*n[0][0] + h[p-1]*n[1][0]
+			row[1] += h[p-1] * n[1][1]
 		}
-		if !c.scaled() {
-			linalg.ScaleTo(c.whitened[group*copies:][:copies], math.Sqrt(inverse), residual)
+		first, inverse := group*copies, 1/(row[0]*row[0]+row[1]*row[1]+row[2]*row[2])
+		residual := m.residual[first:][:copies]
+		gain, weighted := (n[1][0]*row[0]+n[1][1]*row[1])*inverse, linalg.SumOfSquaredRatios(residual, c.weights[(p-1)*d+first:])
+		square += gain * gain * weighted
+		levels += weighted * inverse
+		if p == 2 {
+			gain = n[0][0] * row[0] * inverse
+			square += gain * gain * linalg.SumOfSquaredRatios(residual, c.weights[first:])
+		}
+		if !scaled {
+			linalg.ScaleTo(c.whitened[first:][:copies], math.Sqrt(inverse), residual)
 		}
 	}
-	if c.whitenedRMS = math.Sqrt(levels / float64(d)); !c.scaled() {
+	if c.whitenedRMS = math.Sqrt(levels / float64(d)); !scaled {
 		c.whitenedRMS = linalg.RMS(c.whitened)
 	}
 	return square
@@ -195,9 +204,9 @@ func (c *calibration) estimateBlock(m *measurement, noise *linalg.Matrix) (squar
 			copy(c.triangle.Row(i), row[p*b:])
 		}
 	}
-	if h := m.group(0); h != nil {
+	if m.h.Data != nil {
 		z := v.Slice(0, 0, b, v.Cols)
-		linalg.MulAdd(&z, h, &c.noise)
+		linalg.MulAdd(&z, &m.h, &c.noise)
 	}
 	c.link.Absorb(&c.triangle)
 

@@ -173,7 +173,7 @@ func (f *Filter) Advance(next, prev *State, n *Node, tangent *Tangent) error {
 
 func (f *Filter) advanceStep(next, prev *State, n *Node, tangent *Tangent) {
 	next.T, next.H, next.Unit, next.Restarted, next.Inner, next.shape = n.T, n.H, n.Unit, false, n.Inner, f.shapeOf(n)
-	t, c, m, mean := &f.transitions[0], &f.covariance, &f.measurement, next.Mean()
+	t, c, m, mean := &f.transitions[0], &f.single, &f.measurement, next.Mean()
 	t.prepare(next.shape, 0, n.H, prev.H)
 	copy(mean, n.Shift)
 	t.to.Data, t.from.Data = next.data, prev.data

@@ -21,8 +21,8 @@ type Filter struct {
 	transitions []transition
 	measurement measurement
 	calibration calibration
-	covariance  covariance
-	helpers     []covariance // one for each worker
+	worker
+	helpers []worker
 }
 
 // New returns a filter for the model.
@@ -34,7 +34,7 @@ func New(m Model) *Filter {
 	f.transitions = newTransitions(f.shape)
 	f.measurement.init(&f.model, f.shape)
 	f.calibration.init(&f.model, f.shape)
-	f.covariance.init(f.shape)
+	f.worker.init(f.shape)
 	return f
 }
 
@@ -65,15 +65,13 @@ func (f *Filter) Accept(next, prev *State) error {
 	}
 	switch {
 	case f.model.Linearization == measure.IteratedEK0:
-		f.condition(&f.covariance, next, prev, 0, f.shape.Groups)
-		if err := f.measurement.iterate(next, &f.covariance, f.calibration.weights); err != nil {
+		if err := f.iterateGroups(next, prev); err != nil {
 			return err
 		}
-		f.update(&f.covariance, next, 0, f.shape.Groups)
 	case f.model.Workers > 1 && f.shape.Groups >= fewestShared:
 		f.shareGroups(next, prev)
 	default:
-		f.takeGroups(&f.covariance, next, prev, 0, f.shape.Groups)
+		f.takeGroups(&f.worker, next, prev, 0, f.shape.Groups)
 	}
 	return checkFinite(next)
 }

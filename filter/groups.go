@@ -4,49 +4,65 @@ import (
 	"context"
 
 	"github.com/probode/probode/internal/crew"
+	"github.com/probode/probode/internal/linalg"
 )
 
-const (
-	// Groups go through each phase of a step so many at a time. One alone is a
-	// chain of divisions and roots; the processor overlaps those of neighbours.
-	batch = 16
+// fewestShared is how many groups are worth waking other goroutines for.
+const fewestShared = 1024
 
-	// fewestShared is how many groups are worth waking other goroutines for.
-	fewestShared = 1024
-)
+// A worker takes groups through a step: in lanes, and those left over singly.
+type worker struct{ wide, single covariance }
+
+func (w *worker) init(s *shape) {
+	w.single.init(s, 1)
+	if lanes := linalg.LanesFor(s.Groups); lanes > 1 && len(s.priors) == 1 {
+		w.wide.init(s, lanes)
+	}
+}
 
 // takeGroups takes the factors and the means of a range of groups through a step.
-func (f *Filter) takeGroups(c *covariance, next, prev *State, from, to int) {
-	for ; from < to; from += batch {
-		f.condition(c, next, prev, from, min(from+batch, to))
-		f.update(c, next, from, min(from+batch, to))
+func (f *Filter) takeGroups(w *worker, next, prev *State, from, to int) {
+	for c, m := &w.wide, &f.measurement; from < to; from += int(c.lanes) {
+		if c.lanes == 0 || from+int(c.lanes) > to {
+			c = &w.single
+		}
+		h := c.slopeOf(m, from)
+		c.predict(next, prev, from, f.transitionOf(from))
+		c.condition(h, m.noise)
+		c.update(next, from, h, m.residual)
 	}
 }
 
-func (f *Filter) condition(c *covariance, next, prev *State, from, to int) {
-	for group := from; group < to; group++ {
-		c.predict(next, prev, group, &f.transitions[min(group, len(f.transitions)-1)])
+func (f *Filter) transitionOf(group int) *transition {
+	return &f.transitions[min(group, len(f.transitions)-1)]
+}
+
+// iterateGroups is takeGroups for IteratedEK0, which calls f between the phases.
+func (f *Filter) iterateGroups(next, prev *State) error {
+	c, m := &f.single, &f.measurement
+	for group := range f.shape.Groups {
+		c.predict(next, prev, group, f.transitionOf(group))
+		c.condition(c.slopeOf(m, group), m.noise)
 	}
-	for group := from; group < to; group++ {
+	if err := m.iterate(next, c, f.calibration.weights); err != nil {
+		return err
+	}
+	for group := range f.shape.Groups {
 		c.bind(next, group)
-		c.condition(f.measurement.groupIn(&c.h, group), f.measurement.noise)
+		c.update(next, group, c.slopeOf(m, group), m.residual)
 	}
-}
-
-func (f *Filter) update(c *covariance, next *State, from, to int) {
-	for group := from; group < to; group++ {
-		c.update(next, group, f.measurement.groupIn(&c.h, group), f.measurement.residual)
-	}
+	return nil
 }
 
 // shareGroups is takeGroups for all of them, on all the workers.
 func (f *Filter) shareGroups(next, prev *State) {
 	for len(f.helpers) < f.model.Workers {
-		f.helpers = append(f.helpers, covariance{})
+		f.helpers = append(f.helpers, worker{})
 		f.helpers[len(f.helpers)-1].init(f.shape)
 	}
-	_ = crew.Ranges(context.Background(), f.model.Workers, f.shape.Groups, func(worker, from, to int) error { // no task fails
-		f.takeGroups(&f.helpers[worker], next, prev, from, to)
+	const run = fewestShared / 4                                                                               // a multiple of the lanes, so that the result does not depend on the workers
+	_ = crew.Do(context.Background(), f.model.Workers, (f.shape.Groups+run-1)/run, func(worker, k int) error { // no task fails
+		f.takeGroups(&f.helpers[worker], next, prev, k*run, min((k+1)*run, f.shape.Groups))
 		return nil
 	})
 }

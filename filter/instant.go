@@ -21,7 +21,7 @@ const LeastNoise = 1e-7
 func (f *Filter) Observe(next, prev *State, o *Observation) error {
 	next.T, next.H, next.Unit, next.Restarted, next.Inner = prev.T, prev.H, prev.Unit, false, prev.Inner
 	copy(next.Mean(), prev.Mean())
-	c, factor := &f.covariance, prev.Filtered(0, 0, f.shape.Rows())
+	c, factor := &f.single, prev.Filtered(0, 0, f.shape.Rows())
 	c.beginInstant(next, 0)
 	rows := c.link.V.Slice(0, c.Block, o.H.Rows, factor.Cols)
 	linalg.Mul(&rows, &o.H, &factor)
@@ -108,10 +108,10 @@ func (f *Filter) Restart(next, prev *State) error {
 			higher := rows.Data[k*b*rows.Stride:]
 			linalg.ScaleTo(higher, next.H/prev.H, higher)
 		}
-		slope := &f.covariance.slope
+		slope := &f.single.slope
 		for k := 0; linear && k+p <= l.Order; k++ {
 			// y^(k+p) = Σ J_j·y^(k+j), in Nordsieck's scaling.
-			h := m.group(group)
+			h := f.single.slopeOf(m, group)
 			for i := range b * p {
 				c := -float64(p) / float64(k+p)
 				if p == 2 && i%p == 0 {
@@ -131,7 +131,7 @@ func (f *Filter) Restart(next, prev *State) error {
 // Noise in the equation goes on regardless, so with that it has all prev's rows.
 func (f *Filter) carry(next, prev *State, change func(group int, rows *linalg.Matrix)) {
 	next.Unit, next.Restarted, next.Inner = prev.Unit, true, false
-	c := &f.covariance
+	c := &f.single
 	for group := range f.shape.Groups {
 		c.beginInstant(next, group)
 		c.link.Absorb(&c.triangle)

@@ -28,7 +28,6 @@ type measurement struct {
 	rate                    mat.Matrix   // the Jacobian for EKL
 	shared                  *sharedSolve // SharedEK1's
 	stiffness               float64
-	view                    linalg.Matrix
 }
 
 func (m *measurement) init(model *Model, s *shape) {
@@ -54,19 +53,6 @@ func (m *measurement) init(model *Model, s *shape) {
 	if m.Noise != nil {
 		m.noise = make([]float64, d)
 	}
-}
-
-// group returns a group's H, or nil if that is the identity alone.
-func (m *measurement) group(g int) *linalg.Matrix { return m.groupIn(&m.view, g) }
-
-// groupIn is group with the caller's own view.
-func (m *measurement) groupIn(view *linalg.Matrix, g int) *linalg.Matrix {
-	if m.h.Data == nil {
-		return nil
-	}
-	b, cols := m.layout.Block, m.h.Cols
-	view.Data, view.Rows, view.Cols, view.Stride = m.h.Data[g*b*cols:][:b*cols], b, cols, cols
-	return view
 }
 
 // unscaled returns the equation's arguments at the Nordsieck vector x.
@@ -128,11 +114,10 @@ func (m *measurement) linearize(s *State) error {
 	if err := m.Equation.Linearize(&jac, m.Linearization, m.rate, &at); err != nil {
 		return err
 	}
-	for i := range m.h.Rows {
-		row := m.h.Data[i*m.h.Stride:][:m.h.Cols]
-		for k, scale := 0, -m.scale(s.H); k < n; k, scale = k+1, scale/s.H {
-			linalg.ScaleTo(row[k*b:][:b], scale, row[k*b:])
-		}
+	linalg.ScaleTo(m.h.Data, -m.scale(s.H), m.h.Data)
+	for i := 0; i < m.h.Rows && m.h.Cols > b; i++ {
+		row := m.h.Row(i)
+		linalg.ScaleTo(row[b:n*b], 1/s.H, row[b:])
 		if m.layout.FullRank && !m.Equation.Implicit() {
 			row[n*b+i] = 1
 		}

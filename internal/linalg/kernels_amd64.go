@@ -56,6 +56,18 @@ func absorbAVX2(l, v *Matrix, coefficients *float64, n int)
 func rotateAVX2(x, y, v *Matrix, coefficients *float64, n int, undo bool)
 
 //go:noescape
+func mulAddLanesAVX2(dst, a, b *Matrix)
+
+//go:noescape
+func absorbLanesAVX2(l, v *Matrix, coefficients *float64)
+
+//go:noescape
+func undoLanesAVX2(lastX, y, lastDirection, lastCoefficients *float64, v *Matrix)
+
+//go:noescape
+func transposeAVX2(dst, src *Matrix)
+
+//go:noescape
 func fillAVX2(dst *float64, v float64, n int)
 
 //go:noescape

@@ -14,6 +14,11 @@ func vectorized(int) int { return 0 }
 
 // With nothing vectorized, these are never called.
 var (
+	mulAddLanesAVX2 func(dst, a, b *Matrix)
+	absorbLanesAVX2 func(l, v *Matrix, coefficients *float64)
+	undoLanesAVX2   func(lastX, y, lastDirection, lastCoefficients *float64, v *Matrix)
+	transposeAVX2   func(dst, src *Matrix)
+
 	fillAVX2     func(*float64, float64, int)
 	scaleAVX2    func(*float64, float64, *float64, int)
 	combineAVX2  func(*float64, float64, *float64, float64, *float64, int)

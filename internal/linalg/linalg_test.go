@@ -80,7 +80,8 @@ func TestRotationsMatchPlainGo(t *testing.T) {
 		require.InDeltaSlice(t, plainCoefficients, q.Coefficients, 1e-10)
 
 		for _, undo := range []bool{false, true} {
-			x, y := random(rng, 3, n), random(rng, 3, cols)
+			rows := 1 + rng.IntN(9)
+			x, y := random(rng, rows, n), random(rng, rows, cols)
 			plainX, plainY := cloned(x), cloned(y)
 			rotate(&x, &y, &q.V, q.Coefficients, undo)
 			rotatePlain(&plainX, &plainY, &q.V, q.Coefficients, undo)

@@ -11,11 +11,11 @@ type Matrix struct {
 	Rows, Cols, Stride int
 }
 
-// lanes is the number of float64 values in a vector register.
-const lanes = 4
+// perVector is the number of float64 values in a vector register.
+const perVector = 4
 
 // Pad rounds a number of columns up to a whole number of vector registers.
-func Pad(cols int) int { return (cols + lanes - 1) &^ (lanes - 1) }
+func Pad(cols int) int { return (cols + perVector - 1) &^ (perVector - 1) }
 
 // New returns a zero matrix whose rows are padded, as [Rotations] needs them.
 func New(rows, cols int) Matrix {
@@ -69,6 +69,10 @@ func (m *Matrix) SetDiagonal(v float64) {
 
 // Zero clears the matrix.
 func (m *Matrix) Zero() {
+	if m.Stride == m.Cols {
+		clear(m.Data[:m.Rows*m.Cols])
+		return
+	}
 	for i := range m.Rows {
 		clear(m.Row(i))
 	}
@@ -93,10 +97,8 @@ func MulAdd(dst, a, b *Matrix) { mul(dst, a, b, true) }
 func SolveLowerTo(x, l *Matrix, b []float64) {
 	cols := x.Cols
 	for i := range x.Rows {
-		coefficients, inverse := l.Data[i*l.Stride:][:i+1], 0.0
-		if pivot := coefficients[i]; pivot != 0 {
-			inverse = 1 / pivot
-		}
+		coefficients := l.Data[i*l.Stride:][:i+1]
+		inverse := inverseOrZero(coefficients[i])
 		if i == 0 {
 			ScaleTo(x.Data[:cols], inverse, b)
 			continue
@@ -109,4 +111,11 @@ func SolveLowerTo(x, l *Matrix, b []float64) {
 			x.Data[i*cols+j] = v * inverse
 		}
 	}
+}
+
+func inverseOrZero(x float64) float64 {
+	if x == 0 {
+		return 0
+	}
+	return 1 / x
 }

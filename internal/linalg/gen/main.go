@@ -1,4 +1,4 @@
-// Gen writes the AVX2 twins of the kernels in ../plain.go and ../vector.go.
+// Gen writes the AVX2 twins of the kernels in ../plain.go, ../vector.go and ../lanes.go.
 package main
 
 import (
@@ -15,6 +15,10 @@ func main() {
 	absorb()
 	rotate()
 	vectors()
+	mulAddLanes()
+	absorbLanes()
+	undoLanes()
+	transpose()
 	Generate()
 }
 

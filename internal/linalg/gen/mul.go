@@ -42,7 +42,11 @@ func mul() {
 				}
 				k, bRow := clone(inner), clone(b)
 				repeat(k, func() {
-					c := YMM()
+					c, skip := YMM(), newLabel("skip")
+					if t.registers >= 4 { // most transitions are triangular
+						CMPQ(Mem{Base: aRow, Index: k, Scale: 8, Disp: -8}, U8(0))
+						JE(LabelRef(skip))
+					}
 					VBROADCASTSD(Mem{Base: aRow, Index: k, Scale: 8, Disp: -8}, c)
 					factor := Register(c)
 					if t.lanes < 4 {
@@ -51,6 +55,7 @@ func mul() {
 					for i, sum := range sums {
 						fma(Mem{Base: bRow, Disp: 32 * i}, factor, sum)
 					}
+					Label(skip)
 					SUBQ(bStride, bRow)
 				})
 				store := newLabel("store")

@@ -7,7 +7,7 @@ import (
 )
 
 // maxHeld is the most vector registers that a direction may take up.
-const maxHeld = 9
+const maxHeld = 6
 
 // A direction is a row of V. A short one is held in registers, and the loops
 // along it are unrolled; a long one stays in memory.
@@ -70,13 +70,9 @@ func (d direction) each(row Register, body func(i int, v Register, other Mem)) {
 
 // dot returns the direction's product with a row.
 func (d direction) dot(row Register) Register {
-	sums := []VecVirtual{YMM(), YMM(), YMM(), YMM()}
+	sums := []VecVirtual{YMM(), YMM()}[:(len(d.held)+2)/3]
 	if d.held == nil {
-		for _, sum := range sums {
-			VXORPD(sum, sum, sum)
-		}
-	} else {
-		sums = sums[:min(2, (len(d.held)+2)/3)]
+		sums = zeros(4)
 	}
 	d.each(row, func(i int, v Register, other Mem) {
 		if d.held != nil && i < len(sums) {
@@ -92,33 +88,128 @@ func (d direction) dot(row Register) Register {
 }
 
 // rowSet walks down a column of x and the rows of y.
-type rowSet struct{ x, y, xStride, yStride, count Register }
-
-// turn is the twin of linalg.turn.
-func (d direction) turn(r rowSet, cosine, inverse, kappa Register) {
-	x, y := clone(r.x), clone(r.y)
-	repeat(clone(r.count), func() {
-		along, turned, shift := d.dot(y), XMM(), YMM()
-		VMULSD(Mem{Base: x}, cosine, turned)
-		VMULSD(Mem{Base: x}, inverse, shift.AsX())
-		VFMADD231SD(along, kappa, shift.AsX())
-		VFMADD231SD(along, inverse, turned)
-		VMOVSD(turned, Mem{Base: x})
-		VBROADCASTSD(shift.AsX(), shift)
-		d.each(y, func(_ int, v Register, other Mem) {
-			entries := load(other)
-			VFNMADD231PD(v, shift, entries)
-			VMOVUPD(entries, other)
-		})
-		ADDQ(r.xStride, x)
-		ADDQ(r.yStride, y)
-	})
+type rowSet struct {
+	x, y, xStride, yStride Register
+	count                  Op
 }
 
+// turn is the twin of linalg.turn. The odd rows go first and singly, since the next rotation waits for the first.
+func (d direction) turn(r rowSet, cosine, inverse, kappa VecVirtual) {
+	r.x, r.y, r.count = clone(r.x), clone(r.y), clone(r.count)
+	single, fours, done := newLabel("single"), newLabel("fours"), newLabel("turned")
+	Label(single)
+	if len(d.held) != 1 {
+		TESTQ(U32(3), r.count)
+		JZ(LabelRef(fours))
+	}
+	d.turnOne(r, cosine, inverse, kappa)
+	DECQ(r.count)
+	JNZ(LabelRef(single))
+	if len(d.held) == 1 {
+		return
+	}
+	JMP(LabelRef(done))
+	Label(fours)
+	SHRQ(U8(2), r.count)
+	cosine, inverse, kappa = spread(cosine), spread(inverse), spread(kappa)
+	repeat(r.count, func() { d.turnFour(r, cosine, inverse, kappa) })
+	Label(done)
+}
+
+func spread(scalar VecVirtual) VecVirtual {
+	v := YMM()
+	VBROADCASTSD(scalar, v)
+	return v
+}
+
+func (d direction) turnOne(r rowSet, cosine, inverse, kappa Register) {
+	along, turned, shift := d.dot(r.y), XMM(), YMM()
+	VMULSD(Mem{Base: r.x}, cosine, turned)
+	VMULSD(Mem{Base: r.x}, inverse, shift.AsX())
+	VFMADD231SD(along, kappa, shift.AsX())
+	VFMADD231SD(along, inverse, turned)
+	VMOVSD(turned, Mem{Base: r.x})
+	VBROADCASTSD(shift.AsX(), shift)
+	d.each(r.y, func(_ int, v Register, other Mem) { subtract(other, shift, v) })
+	ADDQ(r.xStride, r.x)
+	ADDQ(r.yStride, r.y)
+}
+
+// subtract emits m -= a·b.
+func subtract(m Mem, a, b Register) {
+	entries := load(m)
+	VFNMADD231PD(a, b, entries)
+	VMOVUPD(entries, m)
+}
+
+// turnFour shares the scalar work, and the loads of the direction, among four rows.
+func (d direction) turnFour(r rowSet, cosine, inverse, kappa Register) {
+	across := func(body func(row int, v Register, other Mem)) {
+		v, upper, lower := clone(d.row), clone(r.y), GP64()
+		LEAQ(Mem{Base: r.y, Index: r.yStride, Scale: 2}, lower)
+		column := func(i int) {
+			entries := load(Mem{Base: v, Disp: 32 * i})
+			for row, other := range fourRows(upper, lower, r.yStride) {
+				body(row, entries, other.Offset(32*i))
+			}
+		}
+		for i := range d.held {
+			column(i)
+		}
+		if d.held == nil {
+			repeat(clone(d.vectors), func() {
+				column(0)
+				for _, cursor := range []Register{v, upper, lower} {
+					ADDQ(U8(32), cursor)
+				}
+			})
+		}
+	}
+	sums := zeros(4)
+	across(func(row int, v Register, other Mem) { VFMADD231PD(other, v, sums[row]) })
+	along := sums[1]
+	VHADDPD(sums[1], sums[0], sums[0])
+	VHADDPD(sums[3], sums[2], sums[2])
+	VPERM2F128(U8(0x21), sums[2], sums[0], along)
+	VBLENDPD(U8(0b1100), sums[2], sums[0], sums[0])
+	VADDPD(sums[0], along, along)
+
+	lower, turned, half, shift := GP64(), YMM(), XMM(), YMM()
+	LEAQ(Mem{Base: r.x, Index: r.xStride, Scale: 2}, lower)
+	x := fourRows(r.x, lower, r.xStride)
+	for i, pair := range []Register{turned.AsX(), half} {
+		VMOVSD(x[2*i], pair)
+		VMOVHPD(x[2*i+1], pair, pair)
+	}
+	VINSERTF128(U8(1), half, turned, turned)
+	VMULPD(inverse, turned, shift)
+	VMULPD(cosine, turned, turned)
+	VFMADD231PD(along, kappa, shift)
+	VFMADD231PD(along, inverse, turned)
+	VEXTRACTF128(U8(1), turned, half)
+	for i, pair := range []Register{turned.AsX(), half} {
+		VMOVSD(pair, x[2*i])
+		VMOVHPD(pair, x[2*i+1])
+	}
+
+	for row, lane := range sums {
+		VPERMPD(U8(0b01010101*row), shift, lane)
+	}
+	across(func(row int, v Register, other Mem) { subtract(other, sums[row], v) })
+	LEAQ(Mem{Base: r.x, Index: r.xStride, Scale: 4}, r.x)
+	LEAQ(Mem{Base: r.y, Index: r.yStride, Scale: 4}, r.y)
+}
+
+// fourRows addresses them, given the first and the third.
+func fourRows(first, third, stride Register) []Mem {
+	return []Mem{{Base: first}, {Base: first, Index: stride, Scale: 1}, {Base: third}, {Base: third, Index: stride, Scale: 1}}
+}
+
+var one, negligible = ConstData("one", F64(1)), ConstData("negligible", F64(1e-290))
+
 func absorb() {
-	one, negligible := ConstData("one", F64(1)), ConstData("negligible", F64(1e-290))
 	TEXT("absorbAVX2", NOSPLIT, "func(l, v *struct{}, coefficients *float64, n int)")
-	r := rowSet{field("l", data), field("v", data), byteStride("l"), byteStride("v"), field("v", rows)}
+	r := rowSet{field("l", data), field("v", data), byteStride("l"), byteStride("v"), spill(field("v", rows))}
 	coefficients, n := Load(Param("coefficients"), GP64()), spill(Load(Param("n"), GP64()))
 	byWidth(func(fetch func(Register) direction) {
 		repeat(n, func() {
@@ -160,7 +251,7 @@ func absorb() {
 
 func rotate() {
 	TEXT("rotateAVX2", NOSPLIT, "func(x, y, v *struct{}, coefficients *float64, n int, undo bool)")
-	r := rowSet{field("x", data), field("y", data), byteStride("x"), byteStride("y"), field("y", rows)}
+	r := rowSet{field("x", data), field("y", data), byteStride("x"), byteStride("y"), spill(field("y", rows))}
 	v, coefficients, n := field("v", data), Load(Param("coefficients"), GP64()), Load(Param("n"), GP64())
 
 	// To undo, start each cursor at the last rotation and step it backward.

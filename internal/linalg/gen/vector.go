@@ -36,10 +36,11 @@ func load(m Mem) VecVirtual {
 	return v
 }
 
-func zeros() [2]VecVirtual {
-	sums := [2]VecVirtual{YMM(), YMM()}
-	for _, sum := range sums {
-		VXORPD(sum, sum, sum)
+func zeros(n int) []VecVirtual {
+	sums := make([]VecVirtual, n)
+	for i := range sums {
+		sums[i] = YMM()
+		VXORPD(sums[i], sums[i], sums[i])
 	}
 	return sums
 }
@@ -54,7 +55,7 @@ func reduce(fold func(...Op), v VecVirtual) Register {
 	return total
 }
 
-func finish(fold func(...Op), sums [2]VecVirtual) {
+func finish(fold func(...Op), sums []VecVirtual) {
 	if fold != nil {
 		fold(sums[1], sums[0], sums[0])
 		result := reduce(fold, sums[0])
@@ -70,7 +71,7 @@ func vectors() {
 	TEXT("fillAVX2", NOSPLIT, "func(dst *float64, v float64, n int)")
 	v := broadcast("v")
 	along([]string{"dst"}, func(at func(string) Mem, _ int) { VMOVUPD(v, at("dst")) })
-	finish(nil, [2]VecVirtual{})
+	finish(nil, nil)
 
 	TEXT("scaleAVX2", NOSPLIT, "func(dst *float64, c float64, x *float64, n int)")
 	c := broadcast("c")
@@ -79,7 +80,7 @@ func vectors() {
 		VMULPD(at("x"), c, product)
 		VMOVUPD(product, at("dst"))
 	})
-	finish(nil, [2]VecVirtual{})
+	finish(nil, nil)
 
 	TEXT("combineAVX2", NOSPLIT, "func(dst *float64, a float64, x *float64, b float64, y *float64, n int)")
 	a, b := broadcast("a"), broadcast("b")
@@ -89,11 +90,11 @@ func vectors() {
 		VFMADD231PD(at("x"), a, sum)
 		VMOVUPD(sum, at("dst"))
 	})
-	finish(nil, [2]VecVirtual{})
+	finish(nil, nil)
 
 	// x-x is NaN unless x is finite.
 	TEXT("spoilageAVX2", NOSPLIT, "func(x *float64, n int) float64")
-	sums := zeros()
+	sums := zeros(2)
 	along([]string{"x"}, func(at func(string) Mem, turn int) {
 		x := load(at("x"))
 		VSUBPD(x, x, x)
@@ -102,7 +103,7 @@ func vectors() {
 	finish(VORPD, sums)
 
 	TEXT("ratiosAVX2", NOSPLIT, "func(x, y *float64, n int) float64")
-	sums = zeros()
+	sums = zeros(2)
 	along([]string{"x", "y"}, func(at func(string) Mem, turn int) {
 		ratio := load(at("x"))
 		VDIVPD(at("y"), ratio, ratio)
@@ -114,7 +115,7 @@ func vectors() {
 	TEXT("weighAVX2", NOSPLIT, "func(dst, abs *float64, rel float64, x, y *float64, n int) float64")
 	rel, mask := broadcast("rel"), YMM()
 	VBROADCASTSD(magnitude, mask)
-	sums = zeros()
+	sums = zeros(2)
 	along([]string{"dst", "abs", "x", "y"}, func(at func(string) Mem, turn int) {
 		x, y := YMM(), YMM()
 		VANDPD(at("x"), mask, x)

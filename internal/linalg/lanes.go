@@ -1,0 +1,91 @@
+package linalg
+
+// Lanes is the number of independent problems that go through a kernel together.
+// One tiny problem is a chain of roots and divisions; many, side by side, fill the
+// vector registers.
+//
+// Entry (i, j) of a matrix in lanes is the run of that many values from
+// Data[i*Stride+j*lanes]. With one lane it is an ordinary matrix, and the methods
+// are the functions of the same name, which are thus their definition.
+type Lanes int
+
+// LanesFor returns the lanes in which to take so many problems.
+func LanesFor(problems int) Lanes {
+	const wide = 16
+	if vectorized(problems) >= wide {
+		return wide
+	}
+	return 1
+}
+
+// end returns a matrix's last value, to check the bounds that the assembly does not.
+func (n Lanes) end(m *Matrix, rows, cols int) float64 { return m.At(rows-1, cols*int(n)-1) }
+
+// MulAdd computes dst += a·b in each lane.
+func (n Lanes) MulAdd(dst, a, b *Matrix) {
+	if n == 1 {
+		MulAdd(dst, a, b)
+		return
+	}
+	_, _, _ = n.end(dst, dst.Rows, dst.Cols), n.end(a, dst.Rows, a.Cols), n.end(b, a.Cols, dst.Cols)
+	mulAddLanesAVX2(dst, a, b)
+}
+
+// SolveLowerTo is for an x of one entry, unless there is one lane.
+func (n Lanes) SolveLowerTo(x, l *Matrix, b []float64) {
+	if n == 1 {
+		SolveLowerTo(x, l, b)
+		return
+	}
+	for i, pivot := range l.Data[:n] {
+		x.Data[i] = b[i] * inverseOrZero(pivot)
+	}
+}
+
+// Absorb is for a square l, unless there is one lane.
+func (n Lanes) Absorb(q *Rotations, l *Matrix) {
+	if n == 1 {
+		q.Absorb(l)
+		return
+	}
+	rows := q.V.Rows
+	_, _, _ = n.end(l, rows, rows), n.end(&q.V, rows, q.V.Cols), q.Coefficients[rows*CoefficientsPerRotation*int(n)-1]
+	absorbLanesAVX2(l, &q.V, &q.Coefficients[0])
+}
+
+// Undo is for one row, and a rotation for each row of V, unless there is one lane.
+func (n Lanes) Undo(q *Rotations, x, y *Matrix) {
+	if n == 1 {
+		q.Undo(x, y)
+		return
+	}
+	rows, size := q.V.Rows, CoefficientsPerRotation*int(n)
+	_, _, _ = n.end(x, 1, rows), n.end(y, 1, q.V.Cols), n.end(&q.V, rows, q.V.Cols)
+	undoLanesAVX2(&x.Data[(rows-1)*int(n)], &y.Data[0], &q.V.Row(rows - 1)[0], &q.Coefficients[(rows-1)*size:][:size][0], &q.V)
+}
+
+// Gather puts the first values of each of n problems, which lie so far apart in
+// src, into lanes. It fills dst.
+func (n Lanes) Gather(dst, src []float64, apart int) {
+	values := len(dst) / int(n)
+	transpose(&Matrix{dst, values, int(n), int(n)}, &Matrix{src, int(n), values, apart})
+}
+
+// Scatter is the reverse of Gather.
+func (n Lanes) Scatter(dst, src []float64, apart int) {
+	values := len(src) / int(n)
+	transpose(&Matrix{dst, int(n), values, apart}, &Matrix{src, values, int(n), int(n)})
+}
+
+func transpose(dst, src *Matrix) {
+	if src.Rows%4 == 0 && src.Cols%4 == 0 {
+		_, _ = dst.At(src.Cols-1, src.Rows-1), src.At(src.Rows-1, src.Cols-1)
+		transposeAVX2(dst, src)
+		return
+	}
+	for i := range src.Rows {
+		for j, v := range src.Row(i) {
+			dst.Set(j, i, v)
+		}
+	}
+}
