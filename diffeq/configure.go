@@ -5,12 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/driver"
 	"github.com/probode/probode/internal/fault"
+	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/measure"
 	"github.com/probode/probode/prior"
 	"github.com/probode/probode/smoother"
@@ -148,7 +147,7 @@ func (s *Settings) setTolerance(c *driver.Config) error {
 // cannot honour a tolerance anyway.
 func tightenForSmall(abs, y0 []float64, each bool) {
 	const ordinary = defaultAbsTol / defaultRelTol
-	largest := floats.Norm(y0, math.Inf(1))
+	largest := linalg.LargestMagnitude(y0)
 	for i, y := range y0 {
 		size := math.Abs(y)
 		if !each || size < 1e-15*largest {

@@ -59,12 +59,12 @@ func (c *calibration) scaled() bool { return c.Diffusion == AutoDiffusion && !c.
 // estimate returns the local error as a multiple of the tolerance.
 func (c *calibration) estimate(next, prev *State, m *measurement, steps []transition) float64 {
 	d, rel := len(c.whitened), c.Tolerance.Rel
-	widest := linalg.Weigh(c.weights[:d], c.Tolerance.Abs, rel, prev.data, next.data)
+	widest := weigh(c.weights[:d], c.Tolerance.Abs, rel, prev.data, next.data)
 	tightest := c.weights[len(c.weights)-d:] // the velocities', in an equation of second order
 	if h := math.Abs(next.H); len(c.weights) > d {
 		linalg.ScaleTo(c.whitened, h, c.Tolerance.Abs[d:])
 		linalg.ScaleTo(tightest, h/prev.H, prev.data[d:])
-		widest = linalg.Weigh(tightest, c.whitened, rel, tightest, next.data[d:])
+		widest = weigh(tightest, c.whitened, rel, tightest, next.data[d:])
 	}
 	switch {
 	case c.Diffusion != AutoDiffusion:

@@ -17,12 +17,7 @@ type Tolerance struct {
 func (t *Tolerance) Size(i int, y float64) float64 { return math.Abs(y) + t.Abs[i]/t.Rel }
 
 // Sizes writes each component's Size, counting in its change over a step.
-func (t *Tolerance) Sizes(dst, y, change []float64) {
-	inverse := 1 / t.Rel
-	for i, abs := range t.Abs[:len(dst)] {
-		dst[i] = math.Abs(y[i]) + math.Abs(change[i]) + abs*inverse
-	}
-}
+func (t *Tolerance) Sizes(dst, y, change []float64) { addSizes(dst, y, change, t.Abs, 1/t.Rel) }
 
 // SmallestStep returns the shortest step that float64 resolves at time t.
 func SmallestStep(t float64) float64 { return linalg.Larger(4*linalg.Epsilon*math.Abs(t), 1e-290) }

@@ -139,27 +139,13 @@ func (m *measurement) iterate(s *State, c *covariance, weights []float64) error 
 		return err
 	}
 
-	var moved, changed float64
-	for i, z := range m.first {
-		inverse := 1 / weights[i]
-		moved += math.Abs(m.moved[i]-s.data[i]) * inverse
-		changed += math.Abs(m.residual[i]-z) * inverse
-	}
+	moved, changed := distances(m.moved[:len(m.first)], s.data, m.residual, m.first, weights)
 	if moved > 0 {
 		if m.stiffness = changed / moved; m.layout.Degree == 2 {
 			m.stiffness = math.Sqrt(2 * m.stiffness)
 		}
 	}
 	return nil
-}
-
-// ProbeSizes writes the scale on which to difference a function in each
-// component: the given multiple of its value and of its change over a step, or
-// else its absolute tolerance.
-func ProbeSizes(dst, value, change, abs []float64, multiple float64) {
-	for i := range dst {
-		dst[i] = linalg.Larger(multiple*(math.Abs(value[i])+math.Abs(change[i])), abs[i])
-	}
 }
 
 // RaiseProbes enlarges the sizes for an implicit or a noisy equation. One that

@@ -82,7 +82,7 @@ func (e *Equation) Evaluations() int { return e.evaluations }
 func (e *Equation) Confine(a, b float64) { e.earliest, e.latest = min(a, b), max(a, b) }
 
 func (e *Equation) confined(t float64) float64 {
-	return -linalg.Larger(-e.latest, -linalg.Larger(e.earliest, t))
+	return linalg.Smaller(e.latest, linalg.Larger(e.earliest, t))
 }
 
 // Eval writes the equation's function to out; with a mass matrix, F - Mass·y'.
@@ -101,9 +101,8 @@ func (e *Equation) Eval(out []float64, t float64, arguments []float64) error {
 const unwritten = 0x7ff8_0000_0bad_f00d
 
 func (e *Equation) call(out []float64, t float64, arguments []float64) error {
-	copy(e.copied, arguments)
-	if i := linalg.FirstNonFinite(e.copied); i >= 0 {
-		return fmt.Errorf("%w: component %d overflowed at t=%g", fault.ErrNotFinite, i, t)
+	if !linalg.CopyFinite(e.copied, arguments) {
+		return fault.NotFinite("component %d overflowed at t=%g", linalg.FirstNonFinite(e.copied), t)
 	}
 	out = out[:e.definition.Dim:e.definition.Dim]
 	linalg.Fill(out, math.Float64frombits(unwritten))

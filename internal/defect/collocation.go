@@ -111,13 +111,8 @@ const linearRange = 1e-4
 // shrinkage returns the factor that brings an interval's first error into the
 // range where f is linear.
 func shrinkage(in *interval) float64 {
-	relative := linearRange
-	for i, e := range in.e.Row(0) {
-		if math.Abs(e) > relative*in.size[i] {
-			relative = math.Abs(e) / in.size[i]
-		}
-	}
-	if relative == linearRange {
+	relative := linalg.LargestRatio(in.e.Row(0), in.size)
+	if relative <= linearRange {
 		return 1
 	}
 	return linearRange * linearRange / relative

@@ -112,10 +112,9 @@ func (e *Estimator) At(signed, stdDev, mean []float64, t float64) {
 
 // StdDev writes that of the state where the last step ended.
 func (e *Estimator) StdDev(dst []float64) {
-	for i, v := range e.interval.e.Row(0) {
-		if dst[i] = blend(v, absoluteToRMS*e.recent[i]); e.saturation.limit != nil {
-			dst[i] = min(dst[i], e.saturation.limit[i])
-		}
+	blend(dst[:len(e.recent)], e.interval.e.Row(0), e.recent, absoluteToRMS)
+	for i, limit := range e.saturation.limit {
+		dst[i] = min(dst[i], limit)
 	}
 }
 
@@ -339,17 +338,8 @@ func (e *Estimator) guess() {
 func (e *Estimator) rough() bool {
 	in := &e.interval
 	linalg.Mul(&e.edgeSlopes, &radau.edges, &in.e)
-	n := len(in.size)
-	slopes, arrived, recent, middle, last := e.edgeSlopes.Data[:n], in.slope0[:n], e.recent[:n], in.e.Row(2)[:n], in.e.Row(stages)[:n]
-	u, du := in.u.Row(stages - 1)[:n], in.du.Row(stages - 1)[:n]
-	var mismatch, size, magnitude float64
-	for i, scale := range in.size {
-		inverse := 1 / scale
-		mismatch += math.Abs(slopes[i]-in.h*arrived[i]) * inverse
-		size += (recent[i] + math.Abs(middle[i]) + math.Abs(last[i])) * inverse
-		magnitude += (math.Abs(u[i]) + math.Abs(du[i])) * inverse
-	}
-	if size > e.harmless()*math.Sqrt(float64(n)) && size > 30*e.usual {
+	mismatch, size, magnitude := gauge(in.size, e.edgeSlopes.Data, in.slope0, e.recent, in.e.Row(2), in.e.Row(stages), in.u.Row(stages-1), in.du.Row(stages-1), in.h)
+	if size > e.harmless()*math.Sqrt(float64(len(in.size))) && size > 30*e.usual {
 		e.surprise()
 	}
 	// A sudden growth of the error is not taken on trust, and is worth parts
@@ -369,8 +359,7 @@ const forgetting = 0.25
 
 // finish records the interval and moves on to its end.
 func (e *Estimator) finish() {
-	in, n := &e.interval, len(e.recent)
-	equation := e.system
+	in, equation := &e.interval, e.system
 	if e.blind {
 		equation = nil
 	}
@@ -384,14 +373,8 @@ func (e *Estimator) finish() {
 	// The mean is over time, so that the many steps of a spike count little.
 	e.memory = (1-forgetting*in.fraction)*e.memory + math.Abs(in.h)
 	share, rounding := math.Abs(in.h)/e.memory, linalg.Epsilon*(1+math.Sqrt(float64(e.steps))/4)
-	u, du, last, middle, unknown := in.u.Row(stages - 1)[:n], in.du.Row(stages - 1)[:n], in.e.Row(stages)[:n], in.e.Row(2)[:n], e.unknown[:n]
-	for i, recent := range e.recent {
-		size, y := math.Abs(last[i]), math.Abs(u[i])
-		e.recent[i] = linalg.Larger(recent+share*(size-recent), rounding*(y+math.Abs(du[i]))+2*unknown[i])
-		if size = linalg.Larger(size, math.Abs(middle[i])); size > e.worst*(1+y) {
-			e.worst = size / (1 + y)
-		}
-	}
+	du, last := in.du.Row(stages-1), in.e.Row(stages)
+	e.worst = linalg.Larger(remember(e.recent, in.e.Row(2), last, in.u.Row(stages-1), du, e.unknown, share, rounding), e.worst)
 	copy(recorded, e.recent)
 	copy(in.e.Row(0), last)
 	linalg.ScaleTo(in.slope0, 1/in.h, e.edgeSlopes.Row(1))

@@ -75,11 +75,9 @@ func (r *record) at(signed, stdDev, mean []float64, p *smoother.Interpolant, k i
 	rows, h, theta := r.piece(t)
 	n := len(signed)
 	if k == 0 && theta == 1 {
-		last, recent := rows[stages*n:][:n], rows[(recentRow+1)*n:][:n]
-		for i, u := range signed {
-			signed[i] = u - mean[i] + last[i]
-			stdDev[i] = blend(signed[i], absoluteToRMS*recent[i])
-		}
+		linalg.ScaleAndSubtract(signed, 1, signed, mean)
+		linalg.ScaleAndAdd(signed, 1, signed, rows[stages*n:])
+		blend(stdDev[:n], signed, rows[(recentRow+1)*n:], absoluteToRMS)
 	} else {
 		between(signed, stdDev, mean, rows, k, h, theta)
 	}
@@ -108,16 +106,8 @@ func between(signed, stdDev, mean, rows []float64, k int, h, theta float64) {
 			typical = typicalDerivative(&e, k, math.Abs(h)) + linalg.Epsilon*math.Abs(mean[i])
 		}
 		signed[i] = signed[i] - mean[i] + value
-		stdDev[i] = blend(signed[i], typical)
+		blend(stdDev[i:i+1], signed[i:], []float64{typical}, 1)
 	}
-}
-
-// blend returns the standard deviation for an error, given its typical size nearby.
-func blend(e, typical float64) float64 {
-	if variance := (2*e*e + typical*typical) / 3; variance > 1e-280 && variance < 1e280 {
-		return math.Sqrt(variance)
-	}
-	return math.Hypot(math.Sqrt2*e, typical) / math.Sqrt(3)
 }
 
 // absoluteToRMS is the ratio of a sine's root mean square to its mean modulus.

@@ -54,16 +54,7 @@ func (s *saturation) total() bool { return s.lost == len(s.low) }
 func (s *saturation) update(in *interval, recent []float64, equation *system) {
 	u, du, e := in.u.Row(stages-1), in.du.Row(stages-1), in.e.Row(stages)
 	s.elapsed += math.Abs(in.h)
-	large := false
-	for i, y := range u {
-		if y < s.low[i] {
-			s.low[i] = y
-		} else if y > s.high[i] {
-			s.high[i] = y
-		}
-		s.travelled[i] += math.Abs(du[i])
-		large = large || math.Abs(e[i]) > (s.high[i]-s.low[i])/20+1e-3*in.size[i]
-	}
+	large := travel(s.low, s.high, s.travelled, u, du, e, in.size) > 0
 	if s.limit == nil {
 		if !large || equation == nil || s.linear(in, equation) {
 			return

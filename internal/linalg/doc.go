@@ -3,7 +3,8 @@
 // Everything rests on two primitives: the matrix product, and the rotations
 // that absorb a block of columns into a lower triangle. Each has one plain Go
 // definition, in plain.go, and an AVX2 twin that is chosen at run time and
-// tested against it. The build tag purego leaves the assembly out.
+// tested against it. A loop over vectors, here or in another package, gets its twin
+// compiled from its own source. The build tag purego leaves the assembly out.
 //
 // Matrices are row-major views. The destination comes first, and never
 // overlaps an operand unless the comment says so. A covariance P is held as a
@@ -12,3 +13,4 @@
 package linalg
 
 //go:generate go run -C gen . -out ../kernels_amd64.s
+//go:generate go run -C gen . -out ../twins_amd64.s -loops ../loops.go

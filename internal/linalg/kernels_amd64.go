@@ -6,14 +6,6 @@ import "golang.org/x/sys/cpu"
 
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
-// vectorized returns how many of n entries the assembly takes.
-func vectorized(n int) int {
-	if !hasAVX2 {
-		return 0
-	}
-	return n &^ 7
-}
-
 // The assembly checks no bounds, so each wrapper first touches the last entry
 // that its kernel will.
 
@@ -66,21 +58,3 @@ func undoLanesAVX2(lastX, y, lastDirection, lastCoefficients *float64, v *Matrix
 
 //go:noescape
 func transposeAVX2(dst, src *Matrix)
-
-//go:noescape
-func fillAVX2(dst *float64, v float64, n int)
-
-//go:noescape
-func scaleAVX2(dst *float64, c float64, x *float64, n int)
-
-//go:noescape
-func combineAVX2(dst *float64, a float64, x *float64, b float64, y *float64, n int)
-
-//go:noescape
-func spoilageAVX2(x *float64, n int) float64
-
-//go:noescape
-func ratiosAVX2(x, y *float64, n int) float64
-
-//go:noescape
-func weighAVX2(dst, abs *float64, rel float64, x, y *float64, n int) float64

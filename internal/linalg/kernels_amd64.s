@@ -4,12 +4,6 @@
 
 #include "textflag.h"
 
-DATA one<>+0(SB)/8, $(1.0)
-GLOBL one<>(SB), RODATA|NOPTR, $8
-
-DATA negligible<>+0(SB)/8, $(0.00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000001)
-GLOBL negligible<>(SB), RODATA|NOPTR, $8
-
 // func mulAVX2(dst *struct{}, a *struct{}, b *struct{}, add bool)
 // Requires: AVX, FMA3
 TEXT ·mulAVX2(SB), NOSPLIT, $24-25
@@ -356,10 +350,10 @@ repeat38:
 	VADDPD       X2, X1, X1
 	VMOVSD       (AX), X2
 	VFMADD231SD  X2, X2, X1
-	VMOVSD       one<>+0(SB), X4
+	VMOVSD       constant0<>+0(SB), X4
 	VXORPD       X5, X5, X5
 	VXORPD       X6, X6, X6
-	VMOVSD       negligible<>+0(SB), X3
+	VMOVSD       constant1<>+0(SB), X3
 	VUCOMISD     X1, X3
 	JA           found39
 	VSQRTSD      X1, X1, X3
@@ -425,10 +419,10 @@ repeat45:
 	VADDPD       X3, X2, X2
 	VMOVSD       (AX), X3
 	VFMADD231SD  X3, X3, X2
-	VMOVSD       one<>+0(SB), X5
+	VMOVSD       constant0<>+0(SB), X5
 	VXORPD       X6, X6, X6
 	VXORPD       X7, X7, X7
-	VMOVSD       negligible<>+0(SB), X4
+	VMOVSD       constant1<>+0(SB), X4
 	VUCOMISD     X2, X4
 	JA           found46
 	VSQRTSD      X2, X2, X4
@@ -586,10 +580,10 @@ repeat53:
 	VADDPD       X4, X3, X3
 	VMOVSD       (AX), X4
 	VFMADD231SD  X4, X4, X3
-	VMOVSD       one<>+0(SB), X6
+	VMOVSD       constant0<>+0(SB), X6
 	VXORPD       X7, X7, X7
 	VXORPD       X8, X8, X8
-	VMOVSD       negligible<>+0(SB), X5
+	VMOVSD       constant1<>+0(SB), X5
 	VUCOMISD     X3, X5
 	JA           found54
 	VSQRTSD      X3, X3, X5
@@ -772,10 +766,10 @@ repeat61:
 	VADDPD       X5, X4, X4
 	VMOVSD       (AX), X5
 	VFMADD231SD  X5, X5, X4
-	VMOVSD       one<>+0(SB), X7
+	VMOVSD       constant0<>+0(SB), X7
 	VXORPD       X8, X8, X8
 	VXORPD       X9, X9, X9
-	VMOVSD       negligible<>+0(SB), X6
+	VMOVSD       constant1<>+0(SB), X6
 	VUCOMISD     X4, X6
 	JA           found62
 	VSQRTSD      X4, X4, X6
@@ -983,10 +977,10 @@ repeat69:
 	VADDPD       X6, X5, X5
 	VMOVSD       (AX), X6
 	VFMADD231SD  X6, X6, X5
-	VMOVSD       one<>+0(SB), X8
+	VMOVSD       constant0<>+0(SB), X8
 	VXORPD       X9, X9, X9
 	VXORPD       X10, X10, X10
-	VMOVSD       negligible<>+0(SB), X7
+	VMOVSD       constant1<>+0(SB), X7
 	VUCOMISD     X5, X7
 	JA           found70
 	VSQRTSD      X5, X5, X7
@@ -1218,10 +1212,10 @@ repeat77:
 	VADDPD       X7, X6, X6
 	VMOVSD       (AX), X7
 	VFMADD231SD  X7, X7, X6
-	VMOVSD       one<>+0(SB), X9
+	VMOVSD       constant0<>+0(SB), X9
 	VXORPD       X10, X10, X10
 	VXORPD       X11, X11, X11
-	VMOVSD       negligible<>+0(SB), X8
+	VMOVSD       constant1<>+0(SB), X8
 	VUCOMISD     X6, X8
 	JA           found78
 	VSQRTSD      X6, X6, X8
@@ -1495,10 +1489,10 @@ done89:
 	VADDPD       X1, X0, X0
 	VMOVSD       (AX), X1
 	VFMADD231SD  X1, X1, X0
-	VMOVSD       one<>+0(SB), X3
+	VMOVSD       constant0<>+0(SB), X3
 	VXORPD       X4, X4, X4
 	VXORPD       X5, X5, X5
-	VMOVSD       negligible<>+0(SB), X2
+	VMOVSD       constant1<>+0(SB), X2
 	VUCOMISD     X0, X2
 	JA           found90
 	VSQRTSD      X0, X0, X2
@@ -1702,6 +1696,12 @@ last91:
 	JNZ  repeat85
 	VZEROUPPER
 	RET
+
+DATA constant0<>+0(SB)/8, $(1.0)
+GLOBL constant0<>(SB), RODATA|NOPTR, $8
+
+DATA constant1<>+0(SB)/8, $(0.00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000001)
+GLOBL constant1<>(SB), RODATA|NOPTR, $8
 
 // func rotateAVX2(x *struct{}, y *struct{}, v *struct{}, coefficients *float64, n int, undo bool)
 // Requires: AVX, AVX2, FMA3
@@ -2905,190 +2905,6 @@ turned148:
 	VZEROUPPER
 	RET
 
-// func fillAVX2(dst *float64, v float64, n int)
-// Requires: AVX
-TEXT ·fillAVX2(SB), NOSPLIT, $0-24
-	VBROADCASTSD v+8(FP), Y0
-	MOVQ         dst+0(FP), AX
-	MOVQ         n+16(FP), CX
-	XORQ         DX, DX
-
-while160:
-	CMPQ    CX, $0x08
-	JL      done161
-	VMOVUPD Y0, (AX)(DX*8)
-	VMOVUPD Y0, 32(AX)(DX*8)
-	ADDQ    $0x08, DX
-	SUBQ    $0x08, CX
-	JMP     while160
-
-done161:
-	VZEROUPPER
-	RET
-
-// func scaleAVX2(dst *float64, c float64, x *float64, n int)
-// Requires: AVX
-TEXT ·scaleAVX2(SB), NOSPLIT, $0-32
-	VBROADCASTSD c+8(FP), Y0
-	MOVQ         dst+0(FP), AX
-	MOVQ         x+16(FP), CX
-	MOVQ         n+24(FP), DX
-	XORQ         BX, BX
-
-while162:
-	CMPQ    DX, $0x08
-	JL      done163
-	VMULPD  (CX)(BX*8), Y0, Y1
-	VMOVUPD Y1, (AX)(BX*8)
-	VMULPD  32(CX)(BX*8), Y0, Y1
-	VMOVUPD Y1, 32(AX)(BX*8)
-	ADDQ    $0x08, BX
-	SUBQ    $0x08, DX
-	JMP     while162
-
-done163:
-	VZEROUPPER
-	RET
-
-// func combineAVX2(dst *float64, a float64, x *float64, b float64, y *float64, n int)
-// Requires: AVX, FMA3
-TEXT ·combineAVX2(SB), NOSPLIT, $0-48
-	VBROADCASTSD a+8(FP), Y0
-	VBROADCASTSD b+24(FP), Y1
-	MOVQ         dst+0(FP), AX
-	MOVQ         x+16(FP), CX
-	MOVQ         y+32(FP), DX
-	MOVQ         n+40(FP), BX
-	XORQ         SI, SI
-
-while164:
-	CMPQ        BX, $0x08
-	JL          done165
-	VMULPD      (DX)(SI*8), Y1, Y2
-	VFMADD231PD (CX)(SI*8), Y0, Y2
-	VMOVUPD     Y2, (AX)(SI*8)
-	VMULPD      32(DX)(SI*8), Y1, Y2
-	VFMADD231PD 32(CX)(SI*8), Y0, Y2
-	VMOVUPD     Y2, 32(AX)(SI*8)
-	ADDQ        $0x08, SI
-	SUBQ        $0x08, BX
-	JMP         while164
-
-done165:
-	VZEROUPPER
-	RET
-
-// func spoilageAVX2(x *float64, n int) float64
-// Requires: AVX, SSE2
-TEXT ·spoilageAVX2(SB), NOSPLIT, $0-24
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	MOVQ   x+0(FP), AX
-	MOVQ   n+8(FP), CX
-	XORQ   DX, DX
-
-while166:
-	CMPQ    CX, $0x08
-	JL      done167
-	VMOVUPD (AX)(DX*8), Y2
-	VSUBPD  Y2, Y2, Y2
-	VORPD   Y2, Y0, Y0
-	VMOVUPD 32(AX)(DX*8), Y2
-	VSUBPD  Y2, Y2, Y2
-	VORPD   Y2, Y1, Y1
-	ADDQ    $0x08, DX
-	SUBQ    $0x08, CX
-	JMP     while166
-
-done167:
-	VORPD        Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VORPD        X1, X0, X0
-	VUNPCKHPD    X0, X0, X1
-	VORPD        X1, X0, X0
-	VZEROUPPER
-	MOVSD        X0, ret+16(FP)
-	RET
-
-// func ratiosAVX2(x *float64, y *float64, n int) float64
-// Requires: AVX, FMA3, SSE2
-TEXT ·ratiosAVX2(SB), NOSPLIT, $0-32
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	MOVQ   x+0(FP), AX
-	MOVQ   y+8(FP), CX
-	MOVQ   n+16(FP), DX
-	XORQ   BX, BX
-
-while168:
-	CMPQ        DX, $0x08
-	JL          done169
-	VMOVUPD     (AX)(BX*8), Y2
-	VDIVPD      (CX)(BX*8), Y2, Y2
-	VFMADD231PD Y2, Y2, Y0
-	VMOVUPD     32(AX)(BX*8), Y2
-	VDIVPD      32(CX)(BX*8), Y2, Y2
-	VFMADD231PD Y2, Y2, Y1
-	ADDQ        $0x08, BX
-	SUBQ        $0x08, DX
-	JMP         while168
-
-done169:
-	VADDPD       Y1, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VADDPD       X1, X0, X0
-	VUNPCKHPD    X0, X0, X1
-	VADDPD       X1, X0, X0
-	VZEROUPPER
-	MOVSD        X0, ret+24(FP)
-	RET
-
-DATA magnitude<>+0(SB)/8, $0x7fffffffffffffff
-GLOBL magnitude<>(SB), RODATA|NOPTR, $8
-
-// func weighAVX2(dst *float64, abs *float64, rel float64, x *float64, y *float64, n int) float64
-// Requires: AVX, FMA3, SSE2
-TEXT ·weighAVX2(SB), NOSPLIT, $0-56
-	VBROADCASTSD rel+16(FP), Y0
-	VBROADCASTSD magnitude<>+0(SB), Y1
-	VXORPD       Y2, Y2, Y2
-	VXORPD       Y3, Y3, Y3
-	MOVQ         dst+0(FP), AX
-	MOVQ         abs+8(FP), CX
-	MOVQ         x+24(FP), DX
-	MOVQ         y+32(FP), BX
-	MOVQ         n+40(FP), SI
-	XORQ         DI, DI
-
-while170:
-	CMPQ        SI, $0x08
-	JL          done171
-	VANDPD      (DX)(DI*8), Y1, Y4
-	VANDPD      (BX)(DI*8), Y1, Y5
-	VMAXPD      Y5, Y4, Y4
-	VFMADD213PD (CX)(DI*8), Y0, Y4
-	VMOVUPD     Y4, (AX)(DI*8)
-	VMAXPD      Y4, Y2, Y2
-	VANDPD      32(DX)(DI*8), Y1, Y4
-	VANDPD      32(BX)(DI*8), Y1, Y5
-	VMAXPD      Y5, Y4, Y4
-	VFMADD213PD 32(CX)(DI*8), Y0, Y4
-	VMOVUPD     Y4, 32(AX)(DI*8)
-	VMAXPD      Y4, Y3, Y3
-	ADDQ        $0x08, DI
-	SUBQ        $0x08, SI
-	JMP         while170
-
-done171:
-	VMAXPD       Y3, Y2, Y2
-	VEXTRACTF128 $0x01, Y2, X0
-	VMAXPD       X0, X2, X2
-	VUNPCKHPD    X2, X2, X0
-	VMAXPD       X0, X2, X2
-	VZEROUPPER
-	MOVSD        X2, ret+48(FP)
-	RET
-
 // func mulAddLanesAVX2(dst *struct{}, a *struct{}, b *struct{})
 // Requires: AVX, FMA3
 TEXT ·mulAddLanesAVX2(SB), NOSPLIT, $32-24
@@ -3118,12 +2934,12 @@ TEXT ·mulAddLanesAVX2(SB), NOSPLIT, $32-24
 	MOVQ dst+0(FP), SI
 	MOVQ 24(SI), SI
 
-repeat172:
+repeat160:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ 16(SP), R9
 
-repeat173:
+repeat161:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3132,7 +2948,7 @@ repeat173:
 	MOVQ   R8, R11
 	MOVQ   24(SP), R12
 
-repeat174:
+repeat162:
 	VMOVUPD     (R10), Y4
 	VFMADD231PD (R11), Y4, Y0
 	VMOVUPD     32(R10), Y4
@@ -3144,7 +2960,7 @@ repeat174:
 	ADDQ        $0x00000080, R10
 	ADDQ        BX, R11
 	DECQ        R12
-	JNZ         repeat174
+	JNZ         repeat162
 	VADDPD      (DI), Y0, Y0
 	VMOVUPD     Y0, (DI)
 	VADDPD      32(DI), Y1, Y1
@@ -3156,11 +2972,11 @@ repeat174:
 	ADDQ        $0x00000080, DI
 	ADDQ        $0x00000080, R8
 	DECQ        R9
-	JNZ         repeat173
+	JNZ         repeat161
 	ADDQ        (SP), AX
 	ADDQ        8(SP), CX
 	DECQ        SI
-	JNZ         repeat172
+	JNZ         repeat160
 	VZEROUPPER
 	RET
 
@@ -3185,10 +3001,10 @@ TEXT ·absorbLanesAVX2(SB), NOSPLIT, $24-24
 	MOVQ         BX, 16(SP)
 	MOVQ         v+8(FP), BX
 	MOVQ         24(BX), BX
-	VBROADCASTSD one<>+0(SB), Y0
-	VBROADCASTSD negligible<>+0(SB), Y1
+	VBROADCASTSD constant0<>+0(SB), Y0
+	VBROADCASTSD constant1<>+0(SB), Y1
 
-rotation175:
+rotation163:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
@@ -3197,7 +3013,7 @@ rotation175:
 	MOVQ   CX, DI
 	MOVQ   16(SP), R8
 
-repeat177:
+repeat165:
 	VMOVUPD     (SI), Y6
 	VFMADD231PD (DI), Y6, Y2
 	VMOVUPD     32(SI), Y6
@@ -3209,7 +3025,7 @@ repeat177:
 	ADDQ        $0x00000080, SI
 	ADDQ        $0x00000080, DI
 	DECQ        R8
-	JNZ         repeat177
+	JNZ         repeat165
 	VMOVUPD     (AX), Y6
 	VFMADD231PD Y6, Y6, Y2
 	VCMPPD      $0x01, Y1, Y2, Y8
@@ -3275,12 +3091,12 @@ repeat177:
 	VMOVUPD     Y6, 224(DX)
 	VMOVUPD     Y5, 352(DX)
 	DECQ        BX
-	JZ          done176
+	JZ          done164
 	MOVQ        AX, SI
 	MOVQ        CX, DI
 	MOVQ        BX, R8
 
-repeat178:
+repeat166:
 	ADDQ   (SP), SI
 	ADDQ   8(SP), DI
 	VXORPD Y2, Y2, Y2
@@ -3291,7 +3107,7 @@ repeat178:
 	MOVQ   DI, R10
 	MOVQ   16(SP), R11
 
-repeat179:
+repeat167:
 	VMOVUPD     (R9), Y6
 	VFMADD231PD (R10), Y6, Y2
 	VMOVUPD     32(R9), Y6
@@ -3303,7 +3119,7 @@ repeat179:
 	ADDQ        $0x00000080, R9
 	ADDQ        $0x00000080, R10
 	DECQ        R11
-	JNZ         repeat179
+	JNZ         repeat167
 	VMOVUPD     (SI), Y6
 	VMOVUPD     128(DX), Y8
 	VMULPD      (DX), Y6, Y7
@@ -3336,7 +3152,7 @@ repeat179:
 	MOVQ        DI, R10
 	MOVQ        16(SP), R11
 
-repeat180:
+repeat168:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      (R10), Y7
 	VFNMADD231PD Y2, Y6, Y7
@@ -3356,16 +3172,16 @@ repeat180:
 	ADDQ         $0x00000080, R9
 	ADDQ         $0x00000080, R10
 	DECQ         R11
-	JNZ          repeat180
+	JNZ          repeat168
 	DECQ         R8
-	JNZ          repeat178
+	JNZ          repeat166
 	ADDQ         (SP), AX
 	ADDQ         $0x00000080, AX
 	ADDQ         8(SP), CX
 	ADDQ         $0x00000180, DX
-	JMP          rotation175
+	JMP          rotation163
 
-done176:
+done164:
 	VZEROUPPER
 	RET
 
@@ -3384,7 +3200,7 @@ TEXT ·undoLanesAVX2(SB), NOSPLIT, $0-40
 	MOVQ v+32(FP), R8
 	MOVQ 24(R8), R8
 
-repeat181:
+repeat169:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3393,7 +3209,7 @@ repeat181:
 	MOVQ   CX, R10
 	MOVQ   DI, R11
 
-repeat182:
+repeat170:
 	VMOVUPD      (R9), Y4
 	VFMADD231PD  (R10), Y4, Y0
 	VMOVUPD      32(R9), Y4
@@ -3405,7 +3221,7 @@ repeat182:
 	ADDQ         $0x00000080, R9
 	ADDQ         $0x00000080, R10
 	DECQ         R11
-	JNZ          repeat182
+	JNZ          repeat170
 	VMOVUPD      (AX), Y4
 	VMOVUPD      128(BX), Y6
 	VMULPD       (BX), Y4, Y5
@@ -3438,7 +3254,7 @@ repeat182:
 	MOVQ         CX, R10
 	MOVQ         DI, R11
 
-repeat183:
+repeat171:
 	VMOVUPD      (R9), Y4
 	VMOVUPD      (R10), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -3458,12 +3274,12 @@ repeat183:
 	ADDQ         $0x00000080, R9
 	ADDQ         $0x00000080, R10
 	DECQ         R11
-	JNZ          repeat183
+	JNZ          repeat171
 	SUBQ         $0x00000080, AX
 	SUBQ         SI, DX
 	SUBQ         $0x00000180, BX
 	DECQ         R8
-	JNZ          repeat181
+	JNZ          repeat169
 	VZEROUPPER
 	RET
 
@@ -3485,16 +3301,16 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-16
 	MOVQ src+8(FP), DI
 	MOVQ 24(DI), DI
 
-while184:
+while172:
 	CMPQ DI, $0x04
-	JL   done185
+	JL   done173
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ SI, R10
 
-while186:
+while174:
 	CMPQ        R10, $0x04
-	JL          done187
+	JL          done175
 	LEAQ        (R8)(DX*2), R11
 	LEAQ        (R9)(BX*2), R12
 	VMOVUPD     (R9), X0
@@ -3516,14 +3332,14 @@ while186:
 	ADDQ        $0x20, R9
 	LEAQ        (R8)(DX*4), R8
 	SUBQ        $0x04, R10
-	JMP         while186
+	JMP         while174
 
-done187:
+done175:
 	ADDQ $0x20, AX
 	LEAQ (CX)(BX*4), CX
 	SUBQ $0x04, DI
-	JMP  while184
+	JMP  while172
 
-done185:
+done173:
 	VZEROUPPER
 	RET

@@ -10,19 +10,12 @@ func rotate(x, y, v *Matrix, coefficients []float64, undo bool) {
 	rotatePlain(x, y, v, coefficients, undo)
 }
 
-func vectorized(int) int { return 0 }
+const hasAVX2 = false
 
-// With nothing vectorized, these are never called.
+// Without the assembly these are never called.
 var (
 	mulAddLanesAVX2 func(dst, a, b *Matrix)
 	absorbLanesAVX2 func(l, v *Matrix, coefficients *float64)
 	undoLanesAVX2   func(lastX, y, lastDirection, lastCoefficients *float64, v *Matrix)
 	transposeAVX2   func(dst, src *Matrix)
-
-	fillAVX2     func(*float64, float64, int)
-	scaleAVX2    func(*float64, float64, *float64, int)
-	combineAVX2  func(*float64, float64, *float64, float64, *float64, int)
-	spoilageAVX2 func(*float64, int) float64
-	ratiosAVX2   func(*float64, *float64, int) float64
-	weighAVX2    func(*float64, *float64, float64, *float64, *float64, int) float64
 )

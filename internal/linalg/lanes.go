@@ -12,7 +12,7 @@ type Lanes int
 // LanesFor returns the lanes in which to take so many problems.
 func LanesFor(problems int) Lanes {
 	const wide = 16
-	if vectorized(problems) >= wide {
+	if hasAVX2 && problems >= wide {
 		return wide
 	}
 	return 1

@@ -137,12 +137,15 @@ func TestVectorFunctionsMatchTheirPlainLoops(t *testing.T) {
 			"ScaleTo":  func(dst []float64, i int) float64 { ScaleTo(dst, 3, x[i:]); return 0 },
 			"Add":      func(dst []float64, i int) float64 { ScaleAndAdd(dst, 3, x[i:], y[i:]); return 0 },
 			"Subtract": func(dst []float64, i int) float64 { ScaleAndSubtract(dst, 3, x[i:], y[i:]); return 0 },
-			"Weigh":    func(dst []float64, i int) float64 { return Weigh(dst, abs[i:], 3, x[i:], y[i:]) },
+			"Replace":  func(dst []float64, i int) float64 { return Replace(dst, x[i:], abs[i:]) },
+			"Largest":  func(dst []float64, i int) float64 { return LargestRatio(x[i:][:len(dst)], y[i:]) },
+			"Copy":     func(dst []float64, i int) float64 { return copySpoilage(dst, x[i:]) },
+			"Squares":  func(dst []float64, i int) float64 { return sumOfSquares(x[i:][:len(dst)]) },
 			"Ratios":   func(dst []float64, i int) float64 { return SumOfSquaredRatios(x[i:][:len(dst)], y[i:]) },
 		} {
 			got, want, folded := make([]float64, n), make([]float64, n), 0.0
 			for i := range want {
-				if result := f(want[i:i+1], i); name == "Weigh" {
+				if result := f(want[i:i+1], i); name == "Replace" || name == "Largest" {
 					folded = max(folded, result)
 				} else {
 					folded += result

@@ -10,8 +10,6 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/prior"
@@ -121,7 +119,7 @@ func (s *Starter) Release() {
 // the largest.
 func (w *window) longest() float64 {
 	span := math.Abs(w.end - w.t0)
-	size, speed := floats.Norm(w.y0, math.Inf(1)), floats.Norm(w.slope, math.Inf(1))
+	size, speed := linalg.LargestMagnitude(w.y0), linalg.LargestMagnitude(w.slope)
 	if size == 0 {
 		size = 1
 	}

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
-	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/probode/probode/filter"
@@ -112,26 +110,19 @@ func (w *window) iterate(ctx context.Context) (shrink float64, err error) {
 // largest relative change.
 func (w *window) sweep() (change float64, err error) {
 	linalg.Mul(&w.y, &w.rule.integrals, &w.increments)
-	y0 := w.y0
-	slope, size, value := w.slope[:len(y0)], w.size[:len(y0)], w.value[:len(y0)]
 	for j := 1; j < w.y.Rows; j++ {
-		y, increments, elapsed := w.y.Row(j)[:len(y0)], w.increments.Row(j)[:len(y0)], w.rule.nodes[j]*w.length
-		for i := range y0 {
-			y[i] = y0[i] + (elapsed*slope[i] + y[i])
-		}
+		y, value, elapsed := w.y.Row(j), w.value, w.rule.nodes[j]*w.length
+		linalg.ScaleAndAdd(y, elapsed, w.slope, y)
+		linalg.ScaleAndAdd(y, 1, w.y0, y)
 		if err := w.equation.Eval(value, max(min(w.t0, w.end), min(max(w.t0, w.end), w.t0+elapsed)), y); err != nil {
 			return 0, err
 		}
 		if w.explicit != nil {
 			copy(w.shifts.Row(j), w.explicit.shift)
 		}
-		for i, f := range value {
-			increment := w.length * (f - slope[i])
-			if difference, scale := math.Abs(increment-increments[i]), size[i]+math.Abs(increment); difference > change*scale {
-				change = difference / scale
-			}
-			increments[i] = increment
-		}
+		linalg.ScaleAndSubtract(value, 1, value, w.slope)
+		linalg.ScaleTo(value, w.length, value)
+		change = linalg.Larger(linalg.Replace(w.increments.Row(j), value, w.size), change)
 	}
 	return change, nil
 }
@@ -205,7 +196,7 @@ func (w *window) reach(x *linalg.Matrix, tail float64, cautious bool) float64 {
 		return math.Inf(1) // the prior follows the transient
 	}
 	order := x.Rows - 1
-	windows := math.Pow(wildest*slices.Max(w.size)/floats.Norm(x.Row(order), math.Inf(1)), 1/float64(order))
+	windows := math.Pow(wildest*linalg.LargestMagnitude(w.size)/linalg.LargestMagnitude(x.Row(order)), 1/float64(order))
 	if cautious || order > 2 { // the higher orders ring long after a transient
 		windows = min(windows, CautiousReach)
 	}

@@ -48,7 +48,7 @@ func mulAddLanes() {
 		ADDQ(dstStride, dstRow)
 		ADDQ(aStride, aRow)
 	})
-	finish(nil, nil)
+	finish()
 }
 
 // turnLanes turns one row: the entry x, against a direction in y.
@@ -78,9 +78,7 @@ func absorbLanes() {
 	TEXT("absorbLanesAVX2", NOSPLIT, "func(l, v *struct{}, coefficients *float64)")
 	pivot, direction, coefficients := field("l", data), field("v", data), Load(Param("coefficients"), GP64())
 	lStride, vStride, width, below := spill(byteStride("l")), spill(byteStride("v")), spill(field("v", cols)), field("v", rows)
-	ones, least := YMM(), YMM()
-	VBROADCASTSD(one, ones)
-	VBROADCASTSD(negligible, least)
+	ones, least := spread(constant(one)), spread(constant(negligible))
 	top, done := newLabel("rotation"), newLabel("done")
 	Label(top)
 	squares := dotLanes(direction, direction, U32(entryBytes), width)
@@ -116,7 +114,7 @@ func absorbLanes() {
 	ADDQ(U32(3*entryBytes), coefficients)
 	JMP(LabelRef(top))
 	Label(done)
-	finish(nil, nil)
+	finish()
 }
 
 func undoLanes() {
@@ -130,7 +128,7 @@ func undoLanes() {
 		SUBQ(vStride, direction)
 		SUBQ(U32(3*entryBytes), coefficients)
 	})
-	finish(nil, nil)
+	finish()
 }
 
 // transpose goes by squares of four, along the rows of src.
@@ -162,5 +160,5 @@ func transpose() {
 		ADDQ(U8(32), dstColumn)
 		LEAQ(Mem{Base: srcRow, Index: srcStride, Scale: 4}, srcRow)
 	})
-	finish(nil, nil)
+	finish()
 }

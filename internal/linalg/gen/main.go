@@ -1,7 +1,9 @@
-// Gen writes the AVX2 twins of the kernels in ../plain.go, ../vector.go and ../lanes.go.
+// Gen writes the AVX2 twins of the kernels in ../plain.go and ../lanes.go, and
+// compiles those of loops over vectors from their Go source.
 package main
 
 import (
+	"flag"
 	"fmt"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -10,15 +12,20 @@ import (
 )
 
 func main() {
+	loops := flag.String("loops", "", "compile the loops of this Go `file`, instead of writing the matrix kernels")
+	flag.Parse()
 	ConstraintExpr("!purego")
-	mul()
-	absorb()
-	rotate()
-	vectors()
-	mulAddLanes()
-	absorbLanes()
-	undoLanes()
-	transpose()
+	if *loops != "" {
+		twins(*loops)
+	} else {
+		mul()
+		absorb()
+		rotate()
+		mulAddLanes()
+		absorbLanes()
+		undoLanes()
+		transpose()
+	}
 	Generate()
 }
 
@@ -79,4 +86,41 @@ func whileAtLeast(remaining Op, step int, body func()) {
 	SUBQ(U8(step), remaining)
 	JMP(LabelRef(top))
 	Label(done)
+}
+
+func load(m Mem) VecVirtual {
+	v := YMM()
+	VMOVUPD(m, v)
+	return v
+}
+
+// spread puts one value in all the lanes of a vector.
+func spread(scalar Op) VecVirtual {
+	v := YMM()
+	VBROADCASTSD(scalar, v)
+	return v
+}
+
+func zeros(n int) []VecVirtual {
+	sums := make([]VecVirtual, n)
+	for i := range sums {
+		sums[i] = YMM()
+		VXORPD(sums[i], sums[i], sums[i])
+	}
+	return sums
+}
+
+// reduce folds all the lanes of v into the lowest.
+func reduce(fold func(...Op), v VecVirtual) Register {
+	total, half := v.AsX(), XMM()
+	VEXTRACTF128(U8(1), v, half)
+	fold(half, total, total)
+	VUNPCKHPD(total, total, half)
+	fold(half, total, total)
+	return total
+}
+
+func finish() {
+	VZEROUPPER()
+	RET()
 }

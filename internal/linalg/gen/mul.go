@@ -77,6 +77,5 @@ func mul() {
 			ADDQ(U32(8*t.registers*t.lanes), b)
 		})
 	}
-	VZEROUPPER()
-	RET()
+	finish()
 }

@@ -38,8 +38,7 @@ func byWidth(body func(fetch func(row Register) direction)) {
 			}
 			return d
 		})
-		VZEROUPPER()
-		RET()
+		finish()
 		if n <= maxHeld {
 			Label(next)
 		}
@@ -114,12 +113,6 @@ func (d direction) turn(r rowSet, cosine, inverse, kappa VecVirtual) {
 	cosine, inverse, kappa = spread(cosine), spread(inverse), spread(kappa)
 	repeat(r.count, func() { d.turnFour(r, cosine, inverse, kappa) })
 	Label(done)
-}
-
-func spread(scalar VecVirtual) VecVirtual {
-	v := YMM()
-	VBROADCASTSD(scalar, v)
-	return v
 }
 
 func (d direction) turnOne(r rowSet, cosine, inverse, kappa Register) {
@@ -205,7 +198,7 @@ func fourRows(first, third, stride Register) []Mem {
 	return []Mem{{Base: first}, {Base: first, Index: stride, Scale: 1}, {Base: third}, {Base: third, Index: stride, Scale: 1}}
 }
 
-var one, negligible = ConstData("one", F64(1)), ConstData("negligible", F64(1e-290))
+const one, negligible F64 = 1, 1e-290
 
 func absorb() {
 	TEXT("absorbAVX2", NOSPLIT, "func(l, v *struct{}, coefficients *float64, n int)")
@@ -219,11 +212,11 @@ func absorb() {
 			VFMADD231SD(alpha, alpha, square)
 
 			cosine, inverse, kappa := XMM(), XMM(), XMM()
-			VMOVSD(one, cosine)
+			VMOVSD(constant(one), cosine)
 			VXORPD(inverse, inverse, inverse)
 			VXORPD(kappa, kappa, kappa)
 			found, last := newLabel("found"), newLabel("last")
-			VMOVSD(negligible, beta)
+			VMOVSD(constant(negligible), beta)
 			VUCOMISD(square, beta)
 			JA(LabelRef(found))
 			VSQRTSD(square, square, beta)
