@@ -25,8 +25,11 @@ type calibration struct {
 	roughness                  []float64 // the least noise of the prior, where the equation has noise
 
 	// For a block of several components.
-	triangle, noise, correction linalg.Matrix
-	link                        linalg.Rotations
+	laidOut                   []float64 // the triangle, then the link's block
+	placements                placements
+	triangle, z, arguments    linalg.Matrix
+	link                      linalg.Rotations
+	gain, sources, correction linalg.Matrix
 }
 
 func (c *calibration) init(m *Model, s *shape) {
@@ -42,13 +45,31 @@ func (c *calibration) init(m *Model, s *shape) {
 		c.norms = make([]float64, d)
 	}
 	if !c.scalar() {
-		rows, n := (s.Degree+1)*b, s.measured()*b
-		c.triangle, c.link, c.noise = linalg.New(rows, b), linalg.NewRotations(b, rows, n), linalg.New(rows, rows)
+		c.initBlock()
 		if c.scaled() && m.Linearization == measure.EK1 {
 			c.own, c.proposedOwn = make([]float64, d), make([]float64, d)
 		}
-		c.correction = linalg.View(make([]float64, s.Degree*b), s.Degree*b, 1)
 	}
+}
+
+// initBlock lays out the noise of the equation's own derivatives, in the slots of
+// a covariance.
+func (c *calibration) initBlock() {
+	s, b := c.layout, c.layout.Block
+	rows, n := (s.Degree+1)*b, s.measured()*b
+	first := rows * linalg.Pad(b)
+	c.laidOut = make([]float64, first+(b+n)*linalg.Pad(n))
+	v := linalg.Padded(c.laidOut[first:], b+n, n)
+	c.triangle, c.z, c.arguments = linalg.Padded(c.laidOut, rows, b), v.Slice(0, 0, b, n), v.Slice(b, 0, n, n)
+	c.link = linalg.Rotations{V: v.Slice(0, 0, rows, n), Coefficients: make([]float64, b*linalg.CoefficientsPerRotation)}
+	c.gain, c.sources = c.triangle.Slice(b, 0, rows-b, b), linalg.View(c.whitened, b, 1)
+	c.correction = linalg.View(make([]float64, rows-b), rows-b, 1)
+	c.placements = s.place(s.Degree, func(row, j, m int) int {
+		if j < s.measured() {
+			return first + row*v.Stride + j*b + m
+		}
+		return row*c.triangle.Stride + m
+	})
 }
 
 func (c *calibration) scalar() bool { return c.layout.Block == 1 && !c.layout.FullRank }
@@ -176,43 +197,16 @@ func (c *calibration) estimateScalars(m *measurement, steps []transition) (squar
 // estimateBlock absorbs the residual's noise H·N, with the noise of the state
 // in tow. It returns the sum of the squared, weighted corrections.
 func (c *calibration) estimateBlock(m *measurement, noise *linalg.Matrix) (square float64) {
-	s, v := c.layout, &c.link.V
-	b, p := s.Block, s.Degree
-	inverse := 1 / c.shares[0]
-	for k := range p + 1 {
-		for i, share := range c.shares {
-			row := c.noise.Row(k*b + i)
-			if s.Coupled {
-				copy(row, noise.Row(k*b+i))
-				continue
-			}
-			for j, n := range noise.Row(k)[:k+1] {
-				row[j*b+i] = n * (share * inverse)
-			}
-		}
-	}
-
-	clear(c.triangle.Data)
-	for i := range p * b {
-		copy(v.Row(b+i), c.noise.Row(i))
-	}
-	for i := range b {
-		if row := c.noise.Row(p*b + i); s.FullRank {
-			clear(v.Row(i))
-		} else {
-			copy(v.Row(i), row)
-			copy(c.triangle.Row(i), row[p*b:])
-		}
-	}
+	b, p, inverse := c.layout.Block, c.layout.Degree, 1/c.shares[0]
+	linalg.ScaleTo(c.whitened, inverse, c.shares)
+	clear(c.laidOut)
+	c.placements.put(c.laidOut, noise.Data, c.whitened)
 	if m.h.Data != nil {
-		z := v.Slice(0, 0, b, v.Cols)
-		linalg.MulAdd(&z, &m.h, &c.noise)
+		linalg.MulAdd(&c.z, &m.h, &c.arguments)
 	}
 	c.link.Absorb(&c.triangle)
-
-	whitened, gain := linalg.View(c.whitened, b, 1), c.triangle.Slice(b, 0, p*b, b)
-	linalg.SolveLowerTo(&whitened, &c.triangle, m.residual)
-	linalg.Mul(&c.correction, &gain, &whitened)
+	linalg.SolveLowerTo(&c.sources, &c.triangle, m.residual)
+	linalg.Mul(&c.correction, &c.gain, &c.sources)
 	c.whitenedRMS = linalg.RMS(c.whitened) * inverse
 	for i := range c.proposedOwn {
 		c.proposedOwn[i] = math.Abs(c.correction.Data[(p-1)*b+i]) / noise.At(p-1, 0)

@@ -57,19 +57,35 @@ func (c *Controller) FirstStep(s *State, tolerance *Tolerance) float64 {
 // whether to accept the step, and the ratio of the next one to it.
 func (c *Controller) Judge(relativeError float64) (accept bool, ratio float64) {
 	relativeError *= caution
-	logError := math.Log(linalg.Larger(relativeError, 1e-30)) / float64(c.Order+1)
+	logError := roughLog(linalg.Larger(relativeError, 1e-30)) / float64(c.Order+1)
 	if !(relativeError <= 1) {
 		c.rejected = true
-		if ratio = math.Exp(logSafety - logError); !(ratio > largestCut && ratio < 1) {
+		if ratio = roughExp(logSafety - logError); !(ratio > largestCut && ratio < 1) {
 			ratio = largestCut
 		}
 		return false, ratio
 	}
 	logError -= logSafety
-	ratio = min(math.Exp(proportionalGain*c.lastLog-(integralGain+proportionalGain)*logError), largestGrowth)
+	ratio = linalg.Smaller(roughExp(proportionalGain*c.lastLog-(integralGain+proportionalGain)*logError), largestGrowth)
 	if c.rejected {
 		ratio = min(ratio, 1)
 	}
 	c.lastLog, c.rejected = linalg.Larger(logError, -1), false
 	return true, ratio
+}
+
+// roughLog is the logarithm to 0.006, which is ample for a step's length. The exact
+// one and its inverse take a tenth of a cheap step. x is positive and normal.
+func roughLog(x float64) float64 {
+	bits := math.Float64bits(x)
+	fraction := float64(int64(bits&(1<<52-1))) / (1 << 52)
+	return math.Ln2 * (float64(int(bits>>52)-1023) + fraction + 0.3466*fraction*(1-fraction))
+}
+
+// roughExp is its inverse to 0.3%, for |x| < 700.
+func roughExp(x float64) float64 {
+	biased := x*math.Log2E + 1023
+	whole := int64(biased)
+	fraction := biased - float64(whole)
+	return math.Float64frombits(uint64(whole)<<52) * (1 + fraction - 0.3397*fraction*(1-fraction))
 }

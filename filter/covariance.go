@@ -18,7 +18,7 @@ type covariance struct {
 	lanes      linalg.Lanes
 	triangle   linalg.Matrix
 	link       linalg.Rotations
-	placements []placement
+	placements placements
 
 	// Views into the states, whose shapes never change.
 	from, to          linalg.Matrix // the factors that the transition acts on
@@ -96,31 +96,20 @@ func (c *covariance) slopeOf(m *measurement, group int) *linalg.Matrix {
 	return &c.h
 }
 
-// A placement says where an entry of the prior's noise factor goes in a group's
-// storage, and which component's size multiplies it.
-type placement struct{ to, from, component int32 }
-
 // placeNoise lists the placements. The noise that drives the derivatives in H
 // would spoil the triangle, so it goes to the block: in the place of the
 // previous innovation, and after the previous sources.
 func (c *covariance) placeNoise() {
-	b, span := c.Block, c.PriorBlock()
-	for row := range c.Rows() {
-		k, i := row/b, row%b
-		for column := range row + 1 {
-			j, m := column/b, column%b
-			to := c.slot(j)*b + m
-			if j == 0 {
-				to = c.block + m
-			} else if j < c.measured() {
-				to = c.block + c.Rank() + column
-			}
-			if c.Coupled || m == i {
-				from := (k*span+i%span)*(c.Order+1)*span + j*span + m%span
-				c.placements = append(c.placements, placement{int32((c.slot(k)*b+i)*c.stride + to), int32(from), int32(i)})
-			}
+	b := c.Block
+	c.placements = c.place(c.Order, func(row, j, m int) int {
+		switch {
+		case j == 0:
+			return c.block + row*c.stride + m
+		case j < c.measured():
+			return c.block + row*c.stride + c.Rank() + j*b + m
 		}
-	}
+		return row*c.stride + c.slot(j)*b + m
+	})
 }
 
 // predict binds a group of next, and lays out its predicted factor.
@@ -145,9 +134,7 @@ func (c *covariance) predict(next, prev *State, group int, t *transition) {
 		}
 		return
 	}
-	for _, p := range c.placements {
-		data[p.to] = sizes[p.component] * noise[p.from]
-	}
+	c.placements.put(data, noise, sizes)
 }
 
 // condition fills slot 0 with the residual's rows and absorbs the block. h is

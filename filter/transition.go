@@ -20,24 +20,20 @@ type transition struct {
 	slotted  linalg.Matrix // scaled, in the order and the units of the factor's rows
 	ratio    float64       // of the two steps, for which those hold
 	powers   []float64     // of it, by column
-	slots    []int         // the row of slotted for each of scaled
+	bare     linalg.Matrix // a, above a with its rows in slots
+	both     linalg.Matrix // scaled, above slotted
 	to, from linalg.Matrix // the means that it acts on
 }
 
 func newTransitions(s *shape) []transition {
 	n := (s.Order + 1) * s.PriorBlock()
-	arena := linalg.NewArena(len(s.priors) * 5 * linalg.Pad(n*n))
-	slots := make([]int, n)
-	for i := range slots {
-		slots[i] = (s.slot(i/s.PriorBlock())-s.firstSlot())*s.PriorBlock() + i%s.PriorBlock()
-	}
+	arena := linalg.NewArena(len(s.priors) * (5*n + 1) * linalg.Pad(n))
+	twice := func() linalg.Matrix { return linalg.Padded(arena.Take(2*n*linalg.Pad(n)), 2*n, n) }
 	transitions := make([]transition, len(s.priors))
 	for i := range transitions {
 		t := &transitions[i]
-		for _, m := range []*linalg.Matrix{&t.a, &t.noise, &t.scaled, &t.slotted} {
-			*m = linalg.View(arena.Take(n*n), n, n)
-		}
-		t.powers, t.slots = arena.Take(n), slots
+		t.bare, t.both, t.noise, t.powers = twice(), twice(), linalg.View(arena.Take(n*n), n, n), arena.Take(linalg.Pad(n))
+		t.a, t.scaled, t.slotted = linalg.Padded(t.bare.Data, n, n), linalg.Padded(t.both.Data, n, n), t.both.Slice(n, 0, n, n)
 		linalg.Fill(t.powers, 1)
 		t.denseA, t.denseN = t.a.Dense(), t.noise.Dense()
 		_, t.everyStep = s.priors[i].(prior.IWP)
@@ -56,6 +52,9 @@ func SameStep(a, b float64) bool { return math.Abs(a-b) <= 1e-11*math.Abs(b) }
 func (t *transition) prepare(s *shape, i int, h, before float64) {
 	if t.h == 0 || !t.everyStep && !SameStep(h, t.h) {
 		s.priors[i].Discretize(t.denseA, t.denseN, h)
+		for row, block := 0, s.PriorBlock(); row < t.a.Rows; row++ {
+			copy(t.bare.Row(t.a.Rows+(s.slot(row/block)-s.firstSlot())*block+row%block), t.a.Row(row))
+		}
 		t.h, t.ratio = h, 0
 	}
 	if ratio := h / before; ratio != t.ratio {
@@ -65,18 +64,11 @@ func (t *transition) prepare(s *shape, i int, h, before float64) {
 
 func (t *transition) rescale(s *shape, ratio float64) {
 	t.ratio = ratio
-	powers, block := t.powers, s.PriorBlock()
+	powers, block := t.powers[:t.a.Rows], s.PriorBlock()
 	for j := block; j < len(powers); j++ {
 		powers[j] = powers[j-block] * ratio
 	}
-	n := len(powers)
-	for i, slot := range t.slots {
-		a, scaled, slotted := t.a.Data[i*n:][:n], t.scaled.Data[i*n:][:n], t.slotted.Data[slot*n:][:n]
-		for j, power := range powers {
-			v := power * a[j]
-			scaled[j], slotted[j] = v, v
-		}
-	}
+	linalg.ScaleColumns(&t.both, &t.bare, t.powers)
 }
 
 // changeUnit takes the ratio of the old Unit to the new into slotted.

@@ -18,6 +18,16 @@ func mul(dst, a, b *Matrix, add bool) {
 	mulAVX2(dst, a, b, add)
 }
 
+func scaleColumns(dst, src *Matrix, factors []float64) {
+	if !hasAVX2 {
+		scaleColumnsPlain(dst, src, factors)
+		return
+	}
+	last := dst.Rows*dst.Stride - 1
+	_, _, _ = dst.Data[last], src.Data[last], factors[dst.Stride-1]
+	scaleColumnsAVX2(&dst.Data[0], &src.Data[0], &factors[0], dst.Rows, dst.Stride/perVector)
+}
+
 func absorb(l, v *Matrix, coefficients []float64) {
 	if !hasAVX2 {
 		absorbPlain(l, v, coefficients)
@@ -40,6 +50,9 @@ func rotate(x, y, v *Matrix, coefficients []float64, undo bool) {
 
 //go:noescape
 func mulAVX2(dst, a, b *Matrix, add bool)
+
+//go:noescape
+func scaleColumnsAVX2(dst, src, factors *float64, rows, vectors int)
 
 //go:noescape
 func absorbAVX2(l, v *Matrix, coefficients *float64, n int)

@@ -6,7 +6,7 @@
 
 // func mulAVX2(dst *struct{}, a *struct{}, b *struct{}, add bool)
 // Requires: AVX, FMA3
-TEXT ·mulAVX2(SB), NOSPLIT, $24-25
+TEXT ·mulAVX2(SB), NOSPLIT, $32-25
 	MOVQ  dst+0(FP), AX
 	MOVQ  (AX), AX
 	MOVQ  a+8(FP), CX
@@ -16,35 +16,37 @@ TEXT ·mulAVX2(SB), NOSPLIT, $24-25
 	MOVQ  dst+0(FP), BX
 	MOVQ  40(BX), BX
 	SHLQ  $0x03, BX
-	MOVQ  BX, (SP)
-	MOVQ  a+8(FP), BX
-	MOVQ  40(BX), BX
-	SHLQ  $0x03, BX
-	MOVQ  BX, 8(SP)
-	MOVQ  b+16(FP), BX
-	MOVQ  40(BX), BX
-	SHLQ  $0x03, BX
-	MOVQ  dst+0(FP), SI
-	MOVQ  24(SI), SI
-	MOVQ  SI, 16(SP)
 	MOVQ  a+8(FP), SI
-	MOVQ  32(SI), SI
+	MOVQ  40(SI), SI
+	SHLQ  $0x03, SI
+	MOVQ  b+16(FP), DI
+	MOVQ  40(DI), DI
+	SHLQ  $0x03, DI
+	MOVQ  DI, (SP)
+	MOVQ  a+8(FP), DI
+	MOVQ  32(DI), DI
+	MOVQ  DI, 8(SP)
+	MOVQ  dst+0(FP), DI
+	MOVQ  24(DI), DI
+	MOVQ  DI, 16(SP)
 	MOVQ  dst+0(FP), DI
 	MOVQ  32(DI), DI
-	MOVB  add+24(FP), R8
-	MOVQ  SI, R9
-	DECQ  R9
-	IMULQ BX, R9
-	ADDQ  R9, DX
+	MOVQ  DI, 24(SP)
+	MOVQ  8(SP), DI
+	DECQ  DI
+	IMULQ (SP), DI
+	ADDQ  DI, DX
 
 while1:
-	CMPQ DI, $0x20
+	CMPQ 24(SP), $0x20
 	JL   done2
-	MOVQ AX, R9
-	MOVQ CX, R10
-	MOVQ 16(SP), R11
+	MOVQ 16(SP), DI
+	MOVQ AX, R8
+	MOVQ CX, R9
 
-repeat3:
+while3:
+	CMPQ   DI, $0x01
+	JL     done4
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -53,263 +55,911 @@ repeat3:
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
 	VXORPD Y7, Y7, Y7
-	MOVQ   SI, R12
-	MOVQ   DX, R13
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
 
-repeat4:
-	CMPQ         -8(R10)(R12*8), $0x00
-	JE           skip5
-	VBROADCASTSD -8(R10)(R12*8), Y8
-	VFMADD231PD  (R13), Y8, Y0
-	VFMADD231PD  32(R13), Y8, Y1
-	VFMADD231PD  64(R13), Y8, Y2
-	VFMADD231PD  96(R13), Y8, Y3
-	VFMADD231PD  128(R13), Y8, Y4
-	VFMADD231PD  160(R13), Y8, Y5
-	VFMADD231PD  192(R13), Y8, Y6
-	VFMADD231PD  224(R13), Y8, Y7
+repeat5:
+	CMPQ         (R11), $0x00
+	JE           skip6
+	VBROADCASTSD (R11), Y8
+	VFMADD231PD  (R12), Y8, Y0
+	VFMADD231PD  32(R12), Y8, Y1
+	VFMADD231PD  64(R12), Y8, Y2
+	VFMADD231PD  96(R12), Y8, Y3
+	VFMADD231PD  128(R12), Y8, Y4
+	VFMADD231PD  160(R12), Y8, Y5
+	VFMADD231PD  192(R12), Y8, Y6
+	VFMADD231PD  224(R12), Y8, Y7
 
-skip5:
-	SUBQ    BX, R13
-	DECQ    R12
-	JNZ     repeat4
-	TESTB   R8, R8
-	JZ      store6
-	VMOVUPD (R9), Y8
+skip6:
+	SUBQ    $0x08, R11
+	SUBQ    (SP), R12
+	DECQ    R10
+	JNZ     repeat5
+	CMPB    add+24(FP), $0x00
+	JE      store7
+	MOVQ    R8, R10
+	VMOVUPD (R10), Y8
 	VADDPD  Y8, Y0, Y0
-	VMOVUPD 32(R9), Y8
+	VMOVUPD 32(R10), Y8
 	VADDPD  Y8, Y1, Y1
-	VMOVUPD 64(R9), Y8
+	VMOVUPD 64(R10), Y8
 	VADDPD  Y8, Y2, Y2
-	VMOVUPD 96(R9), Y8
+	VMOVUPD 96(R10), Y8
 	VADDPD  Y8, Y3, Y3
-	VMOVUPD 128(R9), Y8
+	VMOVUPD 128(R10), Y8
 	VADDPD  Y8, Y4, Y4
-	VMOVUPD 160(R9), Y8
+	VMOVUPD 160(R10), Y8
 	VADDPD  Y8, Y5, Y5
-	VMOVUPD 192(R9), Y8
+	VMOVUPD 192(R10), Y8
 	VADDPD  Y8, Y6, Y6
-	VMOVUPD 224(R9), Y8
+	VMOVUPD 224(R10), Y8
 	VADDPD  Y8, Y7, Y7
+	ADDQ    BX, R10
 
-store6:
-	VMOVUPD Y0, (R9)
-	VMOVUPD Y1, 32(R9)
-	VMOVUPD Y2, 64(R9)
-	VMOVUPD Y3, 96(R9)
-	VMOVUPD Y4, 128(R9)
-	VMOVUPD Y5, 160(R9)
-	VMOVUPD Y6, 192(R9)
-	VMOVUPD Y7, 224(R9)
-	ADDQ    (SP), R9
-	ADDQ    8(SP), R10
-	DECQ    R11
-	JNZ     repeat3
-	ADDQ    $0x00000100, AX
-	ADDQ    $0x00000100, DX
-	SUBQ    $0x20, DI
-	JMP     while1
+store7:
+	VMOVUPD Y0, (R8)
+	VMOVUPD Y1, 32(R8)
+	VMOVUPD Y2, 64(R8)
+	VMOVUPD Y3, 96(R8)
+	VMOVUPD Y4, 128(R8)
+	VMOVUPD Y5, 160(R8)
+	VMOVUPD Y6, 192(R8)
+	VMOVUPD Y7, 224(R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, DI
+	JMP     while3
+
+done4:
+	ADDQ $0x00000100, AX
+	ADDQ $0x00000100, DX
+	SUBQ $0x20, 24(SP)
+	JMP  while1
 
 done2:
-while7:
-	CMPQ DI, $0x10
-	JL   done8
-	MOVQ AX, R9
-	MOVQ CX, R10
-	MOVQ 16(SP), R11
+while8:
+	CMPQ 24(SP), $0x0c
+	JL   done9
+	MOVQ 16(SP), DI
+	MOVQ AX, R8
+	MOVQ CX, R9
 
-repeat9:
+while10:
+	CMPQ   DI, $0x04
+	JL     done11
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   SI, R12
-	MOVQ   DX, R13
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	VXORPD Y8, Y8, Y8
+	VXORPD Y9, Y9, Y9
+	VXORPD Y10, Y10, Y10
+	VXORPD Y11, Y11, Y11
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+	LEAQ   (R11)(SI*2), R13
 
-repeat10:
-	CMPQ         -8(R10)(R12*8), $0x00
-	JE           skip11
-	VBROADCASTSD -8(R10)(R12*8), Y4
-	VFMADD231PD  (R13), Y4, Y0
-	VFMADD231PD  32(R13), Y4, Y1
-	VFMADD231PD  64(R13), Y4, Y2
-	VFMADD231PD  96(R13), Y4, Y3
+repeat12:
+	VMOVUPD      (R12), Y12
+	VMOVUPD      32(R12), Y13
+	VMOVUPD      64(R12), Y14
+	VBROADCASTSD (R11), Y15
+	VFMADD231PD  Y12, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VFMADD231PD  Y14, Y15, Y2
+	VBROADCASTSD (R11)(SI*1), Y15
+	VFMADD231PD  Y12, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VFMADD231PD  Y14, Y15, Y5
+	VBROADCASTSD (R13), Y15
+	VFMADD231PD  Y12, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VFMADD231PD  Y14, Y15, Y8
+	VBROADCASTSD (R13)(SI*1), Y15
+	VFMADD231PD  Y12, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y11
+	SUBQ         $0x08, R11
+	SUBQ         $0x08, R13
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat12
+	CMPB         add+24(FP), $0x00
+	JE           store14
+	MOVQ         R8, R10
+	VMOVUPD      (R10), Y12
+	VADDPD       Y12, Y0, Y0
+	VMOVUPD      32(R10), Y12
+	VADDPD       Y12, Y1, Y1
+	VMOVUPD      64(R10), Y12
+	VADDPD       Y12, Y2, Y2
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y12
+	VADDPD       Y12, Y3, Y3
+	VMOVUPD      32(R10), Y12
+	VADDPD       Y12, Y4, Y4
+	VMOVUPD      64(R10), Y12
+	VADDPD       Y12, Y5, Y5
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y12
+	VADDPD       Y12, Y6, Y6
+	VMOVUPD      32(R10), Y12
+	VADDPD       Y12, Y7, Y7
+	VMOVUPD      64(R10), Y12
+	VADDPD       Y12, Y8, Y8
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y12
+	VADDPD       Y12, Y9, Y9
+	VMOVUPD      32(R10), Y12
+	VADDPD       Y12, Y10, Y10
+	VMOVUPD      64(R10), Y12
+	VADDPD       Y12, Y11, Y11
+	ADDQ         BX, R10
 
-skip11:
-	SUBQ    BX, R13
-	DECQ    R12
-	JNZ     repeat10
-	TESTB   R8, R8
-	JZ      store12
-	VMOVUPD (R9), Y4
-	VADDPD  Y4, Y0, Y0
-	VMOVUPD 32(R9), Y4
-	VADDPD  Y4, Y1, Y1
-	VMOVUPD 64(R9), Y4
-	VADDPD  Y4, Y2, Y2
-	VMOVUPD 96(R9), Y4
-	VADDPD  Y4, Y3, Y3
+store14:
+	VMOVUPD Y0, (R8)
+	VMOVUPD Y1, 32(R8)
+	VMOVUPD Y2, 64(R8)
+	ADDQ    BX, R8
+	VMOVUPD Y3, (R8)
+	VMOVUPD Y4, 32(R8)
+	VMOVUPD Y5, 64(R8)
+	ADDQ    BX, R8
+	VMOVUPD Y6, (R8)
+	VMOVUPD Y7, 32(R8)
+	VMOVUPD Y8, 64(R8)
+	ADDQ    BX, R8
+	VMOVUPD Y9, (R8)
+	VMOVUPD Y10, 32(R8)
+	VMOVUPD Y11, 64(R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, DI
+	JMP     while10
 
-store12:
-	VMOVUPD Y0, (R9)
-	VMOVUPD Y1, 32(R9)
-	VMOVUPD Y2, 64(R9)
-	VMOVUPD Y3, 96(R9)
-	ADDQ    (SP), R9
-	ADDQ    8(SP), R10
-	DECQ    R11
-	JNZ     repeat9
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, DX
-	SUBQ    $0x10, DI
-	JMP     while7
-
-done8:
-while13:
-	CMPQ DI, $0x08
-	JL   done14
-	MOVQ AX, R9
-	MOVQ CX, R10
-	MOVQ 16(SP), R11
-
-repeat15:
+done11:
+while15:
+	CMPQ   DI, $0x02
+	JL     done16
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
-	MOVQ   SI, R12
-	MOVQ   DX, R13
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
 
-repeat16:
-	VBROADCASTSD -8(R10)(R12*8), Y2
-	VFMADD231PD  (R13), Y2, Y0
-	VFMADD231PD  32(R13), Y2, Y1
-	SUBQ         BX, R13
-	DECQ         R12
-	JNZ          repeat16
-	TESTB        R8, R8
-	JZ           store18
-	VMOVUPD      (R9), Y2
-	VADDPD       Y2, Y0, Y0
-	VMOVUPD      32(R9), Y2
-	VADDPD       Y2, Y1, Y1
+repeat17:
+	VMOVUPD      (R12), Y6
+	VMOVUPD      32(R12), Y7
+	VMOVUPD      64(R12), Y8
+	VBROADCASTSD (R11), Y9
+	VFMADD231PD  Y6, Y9, Y0
+	VFMADD231PD  Y7, Y9, Y1
+	VFMADD231PD  Y8, Y9, Y2
+	VBROADCASTSD (R11)(SI*1), Y9
+	VFMADD231PD  Y6, Y9, Y3
+	VFMADD231PD  Y7, Y9, Y4
+	VFMADD231PD  Y8, Y9, Y5
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat17
+	CMPB         add+24(FP), $0x00
+	JE           store19
+	MOVQ         R8, R10
+	VMOVUPD      (R10), Y6
+	VADDPD       Y6, Y0, Y0
+	VMOVUPD      32(R10), Y6
+	VADDPD       Y6, Y1, Y1
+	VMOVUPD      64(R10), Y6
+	VADDPD       Y6, Y2, Y2
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y6
+	VADDPD       Y6, Y3, Y3
+	VMOVUPD      32(R10), Y6
+	VADDPD       Y6, Y4, Y4
+	VMOVUPD      64(R10), Y6
+	VADDPD       Y6, Y5, Y5
+	ADDQ         BX, R10
 
-store18:
-	VMOVUPD Y0, (R9)
-	VMOVUPD Y1, 32(R9)
-	ADDQ    (SP), R9
-	ADDQ    8(SP), R10
-	DECQ    R11
-	JNZ     repeat15
-	ADDQ    $0x00000040, AX
-	ADDQ    $0x00000040, DX
-	SUBQ    $0x08, DI
-	JMP     while13
+store19:
+	VMOVUPD Y0, (R8)
+	VMOVUPD Y1, 32(R8)
+	VMOVUPD Y2, 64(R8)
+	ADDQ    BX, R8
+	VMOVUPD Y3, (R8)
+	VMOVUPD Y4, 32(R8)
+	VMOVUPD Y5, 64(R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, DI
+	JMP     while15
 
-done14:
-while19:
-	CMPQ DI, $0x04
-	JL   done20
-	MOVQ AX, R9
-	MOVQ CX, R10
-	MOVQ 16(SP), R11
-
-repeat21:
+done16:
+while20:
+	CMPQ   DI, $0x01
+	JL     done21
 	VXORPD Y0, Y0, Y0
-	MOVQ   SI, R12
-	MOVQ   DX, R13
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
 
 repeat22:
-	VBROADCASTSD -8(R10)(R12*8), Y1
-	VFMADD231PD  (R13), Y1, Y0
-	SUBQ         BX, R13
-	DECQ         R12
+	VMOVUPD      (R12), Y3
+	VMOVUPD      32(R12), Y4
+	VMOVUPD      64(R12), Y5
+	VBROADCASTSD (R11), Y6
+	VFMADD231PD  Y3, Y6, Y0
+	VFMADD231PD  Y4, Y6, Y1
+	VFMADD231PD  Y5, Y6, Y2
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
 	JNZ          repeat22
-	TESTB        R8, R8
-	JZ           store24
-	VMOVUPD      (R9), Y1
-	VADDPD       Y1, Y0, Y0
+	CMPB         add+24(FP), $0x00
+	JE           store24
+	MOVQ         R8, R10
+	VMOVUPD      (R10), Y3
+	VADDPD       Y3, Y0, Y0
+	VMOVUPD      32(R10), Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      64(R10), Y3
+	VADDPD       Y3, Y2, Y2
+	ADDQ         BX, R10
 
 store24:
-	VMOVUPD Y0, (R9)
-	ADDQ    (SP), R9
-	ADDQ    8(SP), R10
-	DECQ    R11
-	JNZ     repeat21
-	ADDQ    $0x00000020, AX
-	ADDQ    $0x00000020, DX
-	SUBQ    $0x04, DI
-	JMP     while19
+	VMOVUPD Y0, (R8)
+	VMOVUPD Y1, 32(R8)
+	VMOVUPD Y2, 64(R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, DI
+	JMP     while20
 
-done20:
+done21:
+	ADDQ $0x00000060, AX
+	ADDQ $0x00000060, DX
+	SUBQ $0x0c, 24(SP)
+	JMP  while8
+
+done9:
 while25:
-	CMPQ DI, $0x02
+	CMPQ 24(SP), $0x08
 	JL   done26
-	MOVQ AX, R9
-	MOVQ CX, R10
-	MOVQ 16(SP), R11
+	MOVQ 16(SP), DI
+	MOVQ AX, R8
+	MOVQ CX, R9
 
-repeat27:
-	VXORPD X0, X0, X0
-	MOVQ   SI, R12
-	MOVQ   DX, R13
+while27:
+	CMPQ   DI, $0x04
+	JL     done28
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	VXORPD Y4, Y4, Y4
+	VXORPD Y5, Y5, Y5
+	VXORPD Y6, Y6, Y6
+	VXORPD Y7, Y7, Y7
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+	LEAQ   (R11)(SI*2), R13
 
-repeat28:
-	VBROADCASTSD -8(R10)(R12*8), Y1
-	VFMADD231PD  (R13), X1, X0
-	SUBQ         BX, R13
-	DECQ         R12
-	JNZ          repeat28
-	TESTB        R8, R8
-	JZ           store30
-	VMOVUPD      (R9), X1
-	VADDPD       X1, X0, X0
+repeat29:
+	VMOVUPD      (R12), Y8
+	VMOVUPD      32(R12), Y9
+	VBROADCASTSD (R11), Y10
+	VFMADD231PD  Y8, Y10, Y0
+	VFMADD231PD  Y9, Y10, Y1
+	VBROADCASTSD (R11)(SI*1), Y10
+	VFMADD231PD  Y8, Y10, Y2
+	VFMADD231PD  Y9, Y10, Y3
+	VBROADCASTSD (R13), Y10
+	VFMADD231PD  Y8, Y10, Y4
+	VFMADD231PD  Y9, Y10, Y5
+	VBROADCASTSD (R13)(SI*1), Y10
+	VFMADD231PD  Y8, Y10, Y6
+	VFMADD231PD  Y9, Y10, Y7
+	SUBQ         $0x08, R11
+	SUBQ         $0x08, R13
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat29
+	CMPB         add+24(FP), $0x00
+	JE           store31
+	MOVQ         R8, R10
+	VMOVUPD      (R10), Y8
+	VADDPD       Y8, Y0, Y0
+	VMOVUPD      32(R10), Y8
+	VADDPD       Y8, Y1, Y1
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y8
+	VADDPD       Y8, Y2, Y2
+	VMOVUPD      32(R10), Y8
+	VADDPD       Y8, Y3, Y3
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y8
+	VADDPD       Y8, Y4, Y4
+	VMOVUPD      32(R10), Y8
+	VADDPD       Y8, Y5, Y5
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y8
+	VADDPD       Y8, Y6, Y6
+	VMOVUPD      32(R10), Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         BX, R10
 
-store30:
-	VMOVUPD X0, (R9)
-	ADDQ    (SP), R9
-	ADDQ    8(SP), R10
-	DECQ    R11
-	JNZ     repeat27
-	ADDQ    $0x00000010, AX
-	ADDQ    $0x00000010, DX
-	SUBQ    $0x02, DI
-	JMP     while25
+store31:
+	VMOVUPD Y0, (R8)
+	VMOVUPD Y1, 32(R8)
+	ADDQ    BX, R8
+	VMOVUPD Y2, (R8)
+	VMOVUPD Y3, 32(R8)
+	ADDQ    BX, R8
+	VMOVUPD Y4, (R8)
+	VMOVUPD Y5, 32(R8)
+	ADDQ    BX, R8
+	VMOVUPD Y6, (R8)
+	VMOVUPD Y7, 32(R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, DI
+	JMP     while27
 
-done26:
-while31:
-	CMPQ DI, $0x01
-	JL   done32
-	MOVQ AX, R9
-	MOVQ CX, R10
-	MOVQ 16(SP), R11
-
-repeat33:
-	VXORPD X0, X0, X0
-	MOVQ   SI, R12
-	MOVQ   DX, R13
+done28:
+while32:
+	CMPQ   DI, $0x02
+	JL     done33
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
 
 repeat34:
-	VBROADCASTSD -8(R10)(R12*8), Y1
-	VFMADD231SD  (R13), X1, X0
-	SUBQ         BX, R13
-	DECQ         R12
+	VMOVUPD      (R12), Y4
+	VMOVUPD      32(R12), Y5
+	VBROADCASTSD (R11), Y6
+	VFMADD231PD  Y4, Y6, Y0
+	VFMADD231PD  Y5, Y6, Y1
+	VBROADCASTSD (R11)(SI*1), Y6
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y5, Y6, Y3
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
 	JNZ          repeat34
-	TESTB        R8, R8
-	JZ           store36
-	VMOVSD       (R9), X1
-	VADDPD       X1, X0, X0
+	CMPB         add+24(FP), $0x00
+	JE           store36
+	MOVQ         R8, R10
+	VMOVUPD      (R10), Y4
+	VADDPD       Y4, Y0, Y0
+	VMOVUPD      32(R10), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y4
+	VADDPD       Y4, Y2, Y2
+	VMOVUPD      32(R10), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         BX, R10
 
 store36:
-	VMOVSD X0, (R9)
-	ADDQ   (SP), R9
-	ADDQ   8(SP), R10
-	DECQ   R11
-	JNZ    repeat33
-	ADDQ   $0x00000008, AX
-	ADDQ   $0x00000008, DX
-	SUBQ   $0x01, DI
-	JMP    while31
+	VMOVUPD Y0, (R8)
+	VMOVUPD Y1, 32(R8)
+	ADDQ    BX, R8
+	VMOVUPD Y2, (R8)
+	VMOVUPD Y3, 32(R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, DI
+	JMP     while32
 
-done32:
+done33:
+while37:
+	CMPQ   DI, $0x01
+	JL     done38
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+
+repeat39:
+	VMOVUPD      (R12), Y2
+	VMOVUPD      32(R12), Y3
+	VBROADCASTSD (R11), Y4
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y3, Y4, Y1
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat39
+	CMPB         add+24(FP), $0x00
+	JE           store41
+	MOVQ         R8, R10
+	VMOVUPD      (R10), Y2
+	VADDPD       Y2, Y0, Y0
+	VMOVUPD      32(R10), Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         BX, R10
+
+store41:
+	VMOVUPD Y0, (R8)
+	VMOVUPD Y1, 32(R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, DI
+	JMP     while37
+
+done38:
+	ADDQ $0x00000040, AX
+	ADDQ $0x00000040, DX
+	SUBQ $0x08, 24(SP)
+	JMP  while25
+
+done26:
+while42:
+	CMPQ 24(SP), $0x04
+	JL   done43
+	MOVQ 16(SP), DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+
+while44:
+	CMPQ   DI, $0x04
+	JL     done45
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+	LEAQ   (R11)(SI*2), R13
+
+repeat46:
+	VMOVUPD      (R12), Y4
+	VBROADCASTSD (R11), Y5
+	VFMADD231PD  Y4, Y5, Y0
+	VBROADCASTSD (R11)(SI*1), Y5
+	VFMADD231PD  Y4, Y5, Y1
+	VBROADCASTSD (R13), Y5
+	VFMADD231PD  Y4, Y5, Y2
+	VBROADCASTSD (R13)(SI*1), Y5
+	VFMADD231PD  Y4, Y5, Y3
+	SUBQ         $0x08, R11
+	SUBQ         $0x08, R13
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat46
+	CMPB         add+24(FP), $0x00
+	JE           store48
+	MOVQ         R8, R10
+	VMOVUPD      (R10), Y4
+	VADDPD       Y4, Y0, Y0
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y4
+	VADDPD       Y4, Y1, Y1
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y4
+	VADDPD       Y4, Y2, Y2
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         BX, R10
+
+store48:
+	VMOVUPD Y0, (R8)
+	ADDQ    BX, R8
+	VMOVUPD Y1, (R8)
+	ADDQ    BX, R8
+	VMOVUPD Y2, (R8)
+	ADDQ    BX, R8
+	VMOVUPD Y3, (R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, DI
+	JMP     while44
+
+done45:
+while49:
+	CMPQ   DI, $0x02
+	JL     done50
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+
+repeat51:
+	VMOVUPD      (R12), Y2
+	VBROADCASTSD (R11), Y3
+	VFMADD231PD  Y2, Y3, Y0
+	VBROADCASTSD (R11)(SI*1), Y3
+	VFMADD231PD  Y2, Y3, Y1
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat51
+	CMPB         add+24(FP), $0x00
+	JE           store53
+	MOVQ         R8, R10
+	VMOVUPD      (R10), Y2
+	VADDPD       Y2, Y0, Y0
+	ADDQ         BX, R10
+	VMOVUPD      (R10), Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         BX, R10
+
+store53:
+	VMOVUPD Y0, (R8)
+	ADDQ    BX, R8
+	VMOVUPD Y1, (R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, DI
+	JMP     while49
+
+done50:
+while54:
+	CMPQ   DI, $0x01
+	JL     done55
+	VXORPD Y0, Y0, Y0
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+
+repeat56:
+	VMOVUPD      (R12), Y1
+	VBROADCASTSD (R11), Y2
+	VFMADD231PD  Y1, Y2, Y0
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat56
+	CMPB         add+24(FP), $0x00
+	JE           store58
+	MOVQ         R8, R10
+	VMOVUPD      (R10), Y1
+	VADDPD       Y1, Y0, Y0
+	ADDQ         BX, R10
+
+store58:
+	VMOVUPD Y0, (R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, DI
+	JMP     while54
+
+done55:
+	ADDQ $0x00000020, AX
+	ADDQ $0x00000020, DX
+	SUBQ $0x04, 24(SP)
+	JMP  while42
+
+done43:
+while59:
+	CMPQ 24(SP), $0x02
+	JL   done60
+	MOVQ 16(SP), DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+
+while61:
+	CMPQ   DI, $0x04
+	JL     done62
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+	LEAQ   (R11)(SI*2), R13
+
+repeat63:
+	VMOVUPD      (R12), X4
+	VBROADCASTSD (R11), Y5
+	VFMADD231PD  X4, X5, X0
+	VBROADCASTSD (R11)(SI*1), Y5
+	VFMADD231PD  X4, X5, X1
+	VBROADCASTSD (R13), Y5
+	VFMADD231PD  X4, X5, X2
+	VBROADCASTSD (R13)(SI*1), Y5
+	VFMADD231PD  X4, X5, X3
+	SUBQ         $0x08, R11
+	SUBQ         $0x08, R13
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat63
+	CMPB         add+24(FP), $0x00
+	JE           store65
+	MOVQ         R8, R10
+	VMOVUPD      (R10), X4
+	VADDPD       X4, X0, X0
+	ADDQ         BX, R10
+	VMOVUPD      (R10), X4
+	VADDPD       X4, X1, X1
+	ADDQ         BX, R10
+	VMOVUPD      (R10), X4
+	VADDPD       X4, X2, X2
+	ADDQ         BX, R10
+	VMOVUPD      (R10), X4
+	VADDPD       X4, X3, X3
+	ADDQ         BX, R10
+
+store65:
+	VMOVUPD X0, (R8)
+	ADDQ    BX, R8
+	VMOVUPD X1, (R8)
+	ADDQ    BX, R8
+	VMOVUPD X2, (R8)
+	ADDQ    BX, R8
+	VMOVUPD X3, (R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*4), R9
+	SUBQ    $0x04, DI
+	JMP     while61
+
+done62:
+while66:
+	CMPQ   DI, $0x02
+	JL     done67
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+
+repeat68:
+	VMOVUPD      (R12), X2
+	VBROADCASTSD (R11), Y3
+	VFMADD231PD  X2, X3, X0
+	VBROADCASTSD (R11)(SI*1), Y3
+	VFMADD231PD  X2, X3, X1
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat68
+	CMPB         add+24(FP), $0x00
+	JE           store70
+	MOVQ         R8, R10
+	VMOVUPD      (R10), X2
+	VADDPD       X2, X0, X0
+	ADDQ         BX, R10
+	VMOVUPD      (R10), X2
+	VADDPD       X2, X1, X1
+	ADDQ         BX, R10
+
+store70:
+	VMOVUPD X0, (R8)
+	ADDQ    BX, R8
+	VMOVUPD X1, (R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*2), R9
+	SUBQ    $0x02, DI
+	JMP     while66
+
+done67:
+while71:
+	CMPQ   DI, $0x01
+	JL     done72
+	VXORPD Y0, Y0, Y0
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+
+repeat73:
+	VMOVUPD      (R12), X1
+	VBROADCASTSD (R11), Y2
+	VFMADD231PD  X1, X2, X0
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat73
+	CMPB         add+24(FP), $0x00
+	JE           store75
+	MOVQ         R8, R10
+	VMOVUPD      (R10), X1
+	VADDPD       X1, X0, X0
+	ADDQ         BX, R10
+
+store75:
+	VMOVUPD X0, (R8)
+	ADDQ    BX, R8
+	LEAQ    (R9)(SI*1), R9
+	SUBQ    $0x01, DI
+	JMP     while71
+
+done72:
+	ADDQ $0x00000010, AX
+	ADDQ $0x00000010, DX
+	SUBQ $0x02, 24(SP)
+	JMP  while59
+
+done60:
+while76:
+	CMPQ 24(SP), $0x01
+	JL   done77
+	MOVQ 16(SP), DI
+	MOVQ AX, R8
+	MOVQ CX, R9
+
+while78:
+	CMPQ   DI, $0x04
+	JL     done79
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+	LEAQ   (R11)(SI*2), R13
+
+repeat80:
+	VMOVSD       (R12), X4
+	VBROADCASTSD (R11), Y5
+	VFMADD231PD  X4, X5, X0
+	VBROADCASTSD (R11)(SI*1), Y5
+	VFMADD231PD  X4, X5, X1
+	VBROADCASTSD (R13), Y5
+	VFMADD231PD  X4, X5, X2
+	VBROADCASTSD (R13)(SI*1), Y5
+	VFMADD231PD  X4, X5, X3
+	SUBQ         $0x08, R11
+	SUBQ         $0x08, R13
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat80
+	CMPB         add+24(FP), $0x00
+	JE           store82
+	MOVQ         R8, R10
+	VMOVSD       (R10), X4
+	VADDPD       X4, X0, X0
+	ADDQ         BX, R10
+	VMOVSD       (R10), X4
+	VADDPD       X4, X1, X1
+	ADDQ         BX, R10
+	VMOVSD       (R10), X4
+	VADDPD       X4, X2, X2
+	ADDQ         BX, R10
+	VMOVSD       (R10), X4
+	VADDPD       X4, X3, X3
+	ADDQ         BX, R10
+
+store82:
+	VMOVSD X0, (R8)
+	ADDQ   BX, R8
+	VMOVSD X1, (R8)
+	ADDQ   BX, R8
+	VMOVSD X2, (R8)
+	ADDQ   BX, R8
+	VMOVSD X3, (R8)
+	ADDQ   BX, R8
+	LEAQ   (R9)(SI*4), R9
+	SUBQ   $0x04, DI
+	JMP    while78
+
+done79:
+while83:
+	CMPQ   DI, $0x02
+	JL     done84
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+
+repeat85:
+	VMOVSD       (R12), X2
+	VBROADCASTSD (R11), Y3
+	VFMADD231PD  X2, X3, X0
+	VBROADCASTSD (R11)(SI*1), Y3
+	VFMADD231PD  X2, X3, X1
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat85
+	CMPB         add+24(FP), $0x00
+	JE           store87
+	MOVQ         R8, R10
+	VMOVSD       (R10), X2
+	VADDPD       X2, X0, X0
+	ADDQ         BX, R10
+	VMOVSD       (R10), X2
+	VADDPD       X2, X1, X1
+	ADDQ         BX, R10
+
+store87:
+	VMOVSD X0, (R8)
+	ADDQ   BX, R8
+	VMOVSD X1, (R8)
+	ADDQ   BX, R8
+	LEAQ   (R9)(SI*2), R9
+	SUBQ   $0x02, DI
+	JMP    while83
+
+done84:
+while88:
+	CMPQ   DI, $0x01
+	JL     done89
+	VXORPD Y0, Y0, Y0
+	MOVQ   8(SP), R10
+	MOVQ   DX, R12
+	LEAQ   -8(R9)(R10*8), R11
+
+repeat90:
+	VMOVSD       (R12), X1
+	VBROADCASTSD (R11), Y2
+	VFMADD231PD  X1, X2, X0
+	SUBQ         $0x08, R11
+	SUBQ         (SP), R12
+	DECQ         R10
+	JNZ          repeat90
+	CMPB         add+24(FP), $0x00
+	JE           store92
+	MOVQ         R8, R10
+	VMOVSD       (R10), X1
+	VADDPD       X1, X0, X0
+	ADDQ         BX, R10
+
+store92:
+	VMOVSD X0, (R8)
+	ADDQ   BX, R8
+	LEAQ   (R9)(SI*1), R9
+	SUBQ   $0x01, DI
+	JMP    while88
+
+done89:
+	ADDQ $0x00000008, AX
+	ADDQ $0x00000008, DX
+	SUBQ $0x01, 24(SP)
+	JMP  while76
+
+done77:
+	VZEROUPPER
+	RET
+
+// func scaleColumnsAVX2(dst *float64, src *float64, factors *float64, rows int, vectors int)
+// Requires: AVX
+TEXT ·scaleColumnsAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ factors+16(FP), DX
+	MOVQ vectors+32(FP), BX
+	MOVQ rows+24(FP), SI
+
+repeat93:
+	MOVQ DX, DI
+	MOVQ BX, R8
+
+repeat94:
+	VMOVUPD (CX), Y0
+	VMULPD  (DI), Y0, Y0
+	VMOVUPD Y0, (AX)
+	ADDQ    $0x20, AX
+	ADDQ    $0x20, CX
+	ADDQ    $0x20, DI
+	DECQ    R8
+	JNZ     repeat94
+	DECQ    SI
+	JNZ     repeat93
 	VZEROUPPER
 	RET
 
@@ -338,9 +988,9 @@ TEXT ·absorbAVX2(SB), NOSPLIT, $24-32
 	SHRQ $0x02, DI
 	MOVQ DI, 16(SP)
 	CMPQ DI, $0x01
-	JNE  wider37
+	JNE  wider95
 
-repeat38:
+repeat96:
 	MOVQ         CX, DI
 	VMOVUPD      (DI), Y0
 	VMULPD       (DI), Y0, Y1
@@ -349,43 +999,46 @@ repeat38:
 	VUNPCKHPD    X1, X1, X2
 	VADDPD       X2, X1, X1
 	VMOVSD       (AX), X2
+	VADDSD       constant0<>+0(SB), X1, X4
 	VFMADD231SD  X2, X2, X1
-	VMOVSD       constant0<>+0(SB), X4
-	VXORPD       X5, X5, X5
+	VMOVSD       constant1<>+0(SB), X5
 	VXORPD       X6, X6, X6
-	VMOVSD       constant1<>+0(SB), X3
+	VXORPD       X7, X7, X7
+	VMOVSD       constant2<>+0(SB), X3
 	VUCOMISD     X1, X3
-	JA           found39
+	JA           found97
 	VSQRTSD      X1, X1, X3
 	VMOVSD       X3, (AX)
-	VFMADD231SD  X2, X3, X1
-	VDIVSD       X3, X4, X5
-	VDIVSD       X1, X4, X6
-	VMULSD       X2, X5, X4
+	VDIVSD       X1, X5, X6
+	VDIVSD       X4, X5, X7
+	VMULSD       X2, X6, X5
+	VMULSD       X3, X5, X5
+	VMULSD       X3, X6, X6
+	VFNMADD213SD X7, X5, X7
 
-found39:
-	VMOVSD X4, (SI)
-	VMOVSD X5, 8(SI)
-	VMOVSD X6, 16(SI)
+found97:
+	VMOVSD X5, (SI)
+	VMOVSD X6, 8(SI)
+	VMOVSD X7, 16(SI)
 	ADDQ   $0x18, SI
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   (SP)
-	JZ     last40
+	JZ     last98
 	MOVQ   AX, DI
 	MOVQ   CX, R8
 	MOVQ   (SP), R9
 
-single41:
+single99:
 	VMULPD       (R8), Y0, Y1
 	VEXTRACTF128 $0x01, Y1, X2
 	VADDPD       X2, X1, X1
 	VUNPCKHPD    X1, X1, X2
 	VADDPD       X2, X1, X1
-	VMULSD       (DI), X4, X2
-	VMULSD       (DI), X5, X3
-	VFMADD231SD  X1, X6, X3
-	VFMADD231SD  X1, X5, X2
+	VMULSD       (DI), X5, X2
+	VMULSD       (DI), X6, X3
+	VFMADD231SD  X1, X7, X3
+	VFMADD231SD  X1, X6, X2
 	VMOVSD       X2, (DI)
 	VBROADCASTSD X3, Y3
 	VMOVUPD      (R8), Y1
@@ -394,20 +1047,20 @@ single41:
 	ADDQ         DX, DI
 	ADDQ         BX, R8
 	DECQ         R9
-	JNZ          single41
+	JNZ          single99
 
-last40:
+last98:
 	ADDQ $0x08, AX
 	DECQ 8(SP)
-	JNZ  repeat38
+	JNZ  repeat96
 	VZEROUPPER
 	RET
 
-wider37:
+wider95:
 	CMPQ DI, $0x02
-	JNE  wider44
+	JNE  wider102
 
-repeat45:
+repeat103:
 	MOVQ         CX, DI
 	VMOVUPD      (DI), Y0
 	VMOVUPD      32(DI), Y1
@@ -418,46 +1071,49 @@ repeat45:
 	VUNPCKHPD    X2, X2, X3
 	VADDPD       X3, X2, X2
 	VMOVSD       (AX), X3
+	VADDSD       constant0<>+0(SB), X2, X5
 	VFMADD231SD  X3, X3, X2
-	VMOVSD       constant0<>+0(SB), X5
-	VXORPD       X6, X6, X6
+	VMOVSD       constant1<>+0(SB), X6
 	VXORPD       X7, X7, X7
-	VMOVSD       constant1<>+0(SB), X4
+	VXORPD       X8, X8, X8
+	VMOVSD       constant2<>+0(SB), X4
 	VUCOMISD     X2, X4
-	JA           found46
+	JA           found104
 	VSQRTSD      X2, X2, X4
 	VMOVSD       X4, (AX)
-	VFMADD231SD  X3, X4, X2
-	VDIVSD       X4, X5, X6
-	VDIVSD       X2, X5, X7
-	VMULSD       X3, X6, X5
+	VDIVSD       X2, X6, X7
+	VDIVSD       X5, X6, X8
+	VMULSD       X3, X7, X6
+	VMULSD       X4, X6, X6
+	VMULSD       X4, X7, X7
+	VFNMADD213SD X8, X6, X8
 
-found46:
-	VMOVSD X5, (SI)
-	VMOVSD X6, 8(SI)
-	VMOVSD X7, 16(SI)
+found104:
+	VMOVSD X6, (SI)
+	VMOVSD X7, 8(SI)
+	VMOVSD X8, 16(SI)
 	ADDQ   $0x18, SI
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   (SP)
-	JZ     last47
+	JZ     last105
 	MOVQ   AX, R8
 	MOVQ   CX, R9
 	MOVQ   (SP), R10
 
-single48:
+single106:
 	TESTQ        $0x00000003, R10
-	JZ           fours49
+	JZ           fours107
 	VMULPD       (R9), Y0, Y2
 	VFMADD231PD  32(R9), Y1, Y2
 	VEXTRACTF128 $0x01, Y2, X3
 	VADDPD       X3, X2, X2
 	VUNPCKHPD    X2, X2, X3
 	VADDPD       X3, X2, X2
-	VMULSD       (R8), X5, X3
-	VMULSD       (R8), X6, X4
-	VFMADD231SD  X2, X7, X4
-	VFMADD231SD  X2, X6, X3
+	VMULSD       (R8), X6, X3
+	VMULSD       (R8), X7, X4
+	VFMADD231SD  X2, X8, X4
+	VFMADD231SD  X2, X7, X3
 	VMOVSD       X3, (R8)
 	VBROADCASTSD X4, Y4
 	VMOVUPD      (R9), Y2
@@ -469,16 +1125,16 @@ single48:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single48
-	JMP          turned50
+	JNZ          single106
+	JMP          turned108
 
-fours49:
+fours107:
 	SHRQ         $0x02, R10
-	VBROADCASTSD X5, Y0
-	VBROADCASTSD X6, Y1
-	VBROADCASTSD X7, Y2
+	VBROADCASTSD X6, Y0
+	VBROADCASTSD X7, Y1
+	VBROADCASTSD X8, Y2
 
-repeat51:
+repeat109:
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 	VXORPD       Y6, Y6, Y6
@@ -552,21 +1208,21 @@ repeat51:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat51
+	JNZ          repeat109
 
-turned50:
-last47:
+turned108:
+last105:
 	ADDQ $0x08, AX
 	DECQ 8(SP)
-	JNZ  repeat45
+	JNZ  repeat103
 	VZEROUPPER
 	RET
 
-wider44:
+wider102:
 	CMPQ DI, $0x03
-	JNE  wider52
+	JNE  wider110
 
-repeat53:
+repeat111:
 	MOVQ         CX, DI
 	VMOVUPD      (DI), Y0
 	VMOVUPD      32(DI), Y1
@@ -579,36 +1235,39 @@ repeat53:
 	VUNPCKHPD    X3, X3, X4
 	VADDPD       X4, X3, X3
 	VMOVSD       (AX), X4
+	VADDSD       constant0<>+0(SB), X3, X6
 	VFMADD231SD  X4, X4, X3
-	VMOVSD       constant0<>+0(SB), X6
-	VXORPD       X7, X7, X7
+	VMOVSD       constant1<>+0(SB), X7
 	VXORPD       X8, X8, X8
-	VMOVSD       constant1<>+0(SB), X5
+	VXORPD       X9, X9, X9
+	VMOVSD       constant2<>+0(SB), X5
 	VUCOMISD     X3, X5
-	JA           found54
+	JA           found112
 	VSQRTSD      X3, X3, X5
 	VMOVSD       X5, (AX)
-	VFMADD231SD  X4, X5, X3
-	VDIVSD       X5, X6, X7
-	VDIVSD       X3, X6, X8
-	VMULSD       X4, X7, X6
+	VDIVSD       X3, X7, X8
+	VDIVSD       X6, X7, X9
+	VMULSD       X4, X8, X7
+	VMULSD       X5, X7, X7
+	VMULSD       X5, X8, X8
+	VFNMADD213SD X9, X7, X9
 
-found54:
-	VMOVSD X6, (SI)
-	VMOVSD X7, 8(SI)
-	VMOVSD X8, 16(SI)
+found112:
+	VMOVSD X7, (SI)
+	VMOVSD X8, 8(SI)
+	VMOVSD X9, 16(SI)
 	ADDQ   $0x18, SI
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   (SP)
-	JZ     last55
+	JZ     last113
 	MOVQ   AX, R8
 	MOVQ   CX, R9
 	MOVQ   (SP), R10
 
-single56:
+single114:
 	TESTQ        $0x00000003, R10
-	JZ           fours57
+	JZ           fours115
 	VMULPD       (R9), Y0, Y3
 	VFMADD231PD  32(R9), Y1, Y3
 	VFMADD231PD  64(R9), Y2, Y3
@@ -616,10 +1275,10 @@ single56:
 	VADDPD       X4, X3, X3
 	VUNPCKHPD    X3, X3, X4
 	VADDPD       X4, X3, X3
-	VMULSD       (R8), X6, X4
-	VMULSD       (R8), X7, X5
-	VFMADD231SD  X3, X8, X5
-	VFMADD231SD  X3, X7, X4
+	VMULSD       (R8), X7, X4
+	VMULSD       (R8), X8, X5
+	VFMADD231SD  X3, X9, X5
+	VFMADD231SD  X3, X8, X4
 	VMOVSD       X4, (R8)
 	VBROADCASTSD X5, Y5
 	VMOVUPD      (R9), Y3
@@ -634,16 +1293,16 @@ single56:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single56
-	JMP          turned58
+	JNZ          single114
+	JMP          turned116
 
-fours57:
+fours115:
 	SHRQ         $0x02, R10
-	VBROADCASTSD X6, Y0
-	VBROADCASTSD X7, Y1
-	VBROADCASTSD X8, Y2
+	VBROADCASTSD X7, Y0
+	VBROADCASTSD X8, Y1
+	VBROADCASTSD X9, Y2
 
-repeat59:
+repeat117:
 	VXORPD       Y3, Y3, Y3
 	VXORPD       Y5, Y5, Y5
 	VXORPD       Y6, Y6, Y6
@@ -735,21 +1394,21 @@ repeat59:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat59
+	JNZ          repeat117
 
-turned58:
-last55:
+turned116:
+last113:
 	ADDQ $0x08, AX
 	DECQ 8(SP)
-	JNZ  repeat53
+	JNZ  repeat111
 	VZEROUPPER
 	RET
 
-wider52:
+wider110:
 	CMPQ DI, $0x04
-	JNE  wider60
+	JNE  wider118
 
-repeat61:
+repeat119:
 	MOVQ         CX, DI
 	VMOVUPD      (DI), Y0
 	VMOVUPD      32(DI), Y1
@@ -765,36 +1424,39 @@ repeat61:
 	VUNPCKHPD    X4, X4, X5
 	VADDPD       X5, X4, X4
 	VMOVSD       (AX), X5
+	VADDSD       constant0<>+0(SB), X4, X7
 	VFMADD231SD  X5, X5, X4
-	VMOVSD       constant0<>+0(SB), X7
-	VXORPD       X8, X8, X8
+	VMOVSD       constant1<>+0(SB), X8
 	VXORPD       X9, X9, X9
-	VMOVSD       constant1<>+0(SB), X6
+	VXORPD       X10, X10, X10
+	VMOVSD       constant2<>+0(SB), X6
 	VUCOMISD     X4, X6
-	JA           found62
+	JA           found120
 	VSQRTSD      X4, X4, X6
 	VMOVSD       X6, (AX)
-	VFMADD231SD  X5, X6, X4
-	VDIVSD       X6, X7, X8
-	VDIVSD       X4, X7, X9
-	VMULSD       X5, X8, X7
+	VDIVSD       X4, X8, X9
+	VDIVSD       X7, X8, X10
+	VMULSD       X5, X9, X8
+	VMULSD       X6, X8, X8
+	VMULSD       X6, X9, X9
+	VFNMADD213SD X10, X8, X10
 
-found62:
-	VMOVSD X7, (SI)
-	VMOVSD X8, 8(SI)
-	VMOVSD X9, 16(SI)
+found120:
+	VMOVSD X8, (SI)
+	VMOVSD X9, 8(SI)
+	VMOVSD X10, 16(SI)
 	ADDQ   $0x18, SI
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   (SP)
-	JZ     last63
+	JZ     last121
 	MOVQ   AX, R8
 	MOVQ   CX, R9
 	MOVQ   (SP), R10
 
-single64:
+single122:
 	TESTQ        $0x00000003, R10
-	JZ           fours65
+	JZ           fours123
 	VMULPD       (R9), Y0, Y4
 	VMULPD       32(R9), Y1, Y5
 	VFMADD231PD  64(R9), Y2, Y4
@@ -804,10 +1466,10 @@ single64:
 	VADDPD       X5, X4, X4
 	VUNPCKHPD    X4, X4, X5
 	VADDPD       X5, X4, X4
-	VMULSD       (R8), X7, X6
-	VMULSD       (R8), X8, X5
-	VFMADD231SD  X4, X9, X5
-	VFMADD231SD  X4, X8, X6
+	VMULSD       (R8), X8, X6
+	VMULSD       (R8), X9, X5
+	VFMADD231SD  X4, X10, X5
+	VFMADD231SD  X4, X9, X6
 	VMOVSD       X6, (R8)
 	VBROADCASTSD X5, Y5
 	VMOVUPD      (R9), Y4
@@ -825,16 +1487,16 @@ single64:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single64
-	JMP          turned66
+	JNZ          single122
+	JMP          turned124
 
-fours65:
+fours123:
 	SHRQ         $0x02, R10
-	VBROADCASTSD X7, Y0
-	VBROADCASTSD X8, Y1
-	VBROADCASTSD X9, Y2
+	VBROADCASTSD X8, Y0
+	VBROADCASTSD X9, Y1
+	VBROADCASTSD X10, Y2
 
-repeat67:
+repeat125:
 	VXORPD       Y3, Y3, Y3
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
@@ -944,21 +1606,21 @@ repeat67:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat67
+	JNZ          repeat125
 
-turned66:
-last63:
+turned124:
+last121:
 	ADDQ $0x08, AX
 	DECQ 8(SP)
-	JNZ  repeat61
+	JNZ  repeat119
 	VZEROUPPER
 	RET
 
-wider60:
+wider118:
 	CMPQ DI, $0x05
-	JNE  wider68
+	JNE  wider126
 
-repeat69:
+repeat127:
 	MOVQ         CX, DI
 	VMOVUPD      (DI), Y0
 	VMOVUPD      32(DI), Y1
@@ -976,36 +1638,39 @@ repeat69:
 	VUNPCKHPD    X5, X5, X6
 	VADDPD       X6, X5, X5
 	VMOVSD       (AX), X6
+	VADDSD       constant0<>+0(SB), X5, X8
 	VFMADD231SD  X6, X6, X5
-	VMOVSD       constant0<>+0(SB), X8
-	VXORPD       X9, X9, X9
+	VMOVSD       constant1<>+0(SB), X9
 	VXORPD       X10, X10, X10
-	VMOVSD       constant1<>+0(SB), X7
+	VXORPD       X11, X11, X11
+	VMOVSD       constant2<>+0(SB), X7
 	VUCOMISD     X5, X7
-	JA           found70
+	JA           found128
 	VSQRTSD      X5, X5, X7
 	VMOVSD       X7, (AX)
-	VFMADD231SD  X6, X7, X5
-	VDIVSD       X7, X8, X9
-	VDIVSD       X5, X8, X10
-	VMULSD       X6, X9, X8
+	VDIVSD       X5, X9, X10
+	VDIVSD       X8, X9, X11
+	VMULSD       X6, X10, X9
+	VMULSD       X7, X9, X9
+	VMULSD       X7, X10, X10
+	VFNMADD213SD X11, X9, X11
 
-found70:
-	VMOVSD X8, (SI)
-	VMOVSD X9, 8(SI)
-	VMOVSD X10, 16(SI)
+found128:
+	VMOVSD X9, (SI)
+	VMOVSD X10, 8(SI)
+	VMOVSD X11, 16(SI)
 	ADDQ   $0x18, SI
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   (SP)
-	JZ     last71
+	JZ     last129
 	MOVQ   AX, R8
 	MOVQ   CX, R9
 	MOVQ   (SP), R10
 
-single72:
+single130:
 	TESTQ        $0x00000003, R10
-	JZ           fours73
+	JZ           fours131
 	VMULPD       (R9), Y0, Y5
 	VMULPD       32(R9), Y1, Y6
 	VFMADD231PD  64(R9), Y2, Y5
@@ -1016,10 +1681,10 @@ single72:
 	VADDPD       X6, X5, X5
 	VUNPCKHPD    X5, X5, X6
 	VADDPD       X6, X5, X5
-	VMULSD       (R8), X8, X7
-	VMULSD       (R8), X9, X6
-	VFMADD231SD  X5, X10, X6
-	VFMADD231SD  X5, X9, X7
+	VMULSD       (R8), X9, X7
+	VMULSD       (R8), X10, X6
+	VFMADD231SD  X5, X11, X6
+	VFMADD231SD  X5, X10, X7
 	VMOVSD       X7, (R8)
 	VBROADCASTSD X6, Y6
 	VMOVUPD      (R9), Y5
@@ -1040,16 +1705,16 @@ single72:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single72
-	JMP          turned74
+	JNZ          single130
+	JMP          turned132
 
-fours73:
+fours131:
 	SHRQ         $0x02, R10
-	VBROADCASTSD X8, Y0
-	VBROADCASTSD X9, Y1
-	VBROADCASTSD X10, Y2
+	VBROADCASTSD X9, Y0
+	VBROADCASTSD X10, Y1
+	VBROADCASTSD X11, Y2
 
-repeat75:
+repeat133:
 	VXORPD       Y3, Y3, Y3
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
@@ -1177,21 +1842,21 @@ repeat75:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat75
+	JNZ          repeat133
 
-turned74:
-last71:
+turned132:
+last129:
 	ADDQ $0x08, AX
 	DECQ 8(SP)
-	JNZ  repeat69
+	JNZ  repeat127
 	VZEROUPPER
 	RET
 
-wider68:
+wider126:
 	CMPQ DI, $0x06
-	JNE  wider76
+	JNE  wider134
 
-repeat77:
+repeat135:
 	MOVQ         CX, DI
 	VMOVUPD      (DI), Y0
 	VMOVUPD      32(DI), Y1
@@ -1211,36 +1876,39 @@ repeat77:
 	VUNPCKHPD    X6, X6, X7
 	VADDPD       X7, X6, X6
 	VMOVSD       (AX), X7
+	VADDSD       constant0<>+0(SB), X6, X9
 	VFMADD231SD  X7, X7, X6
-	VMOVSD       constant0<>+0(SB), X9
-	VXORPD       X10, X10, X10
+	VMOVSD       constant1<>+0(SB), X10
 	VXORPD       X11, X11, X11
-	VMOVSD       constant1<>+0(SB), X8
+	VXORPD       X12, X12, X12
+	VMOVSD       constant2<>+0(SB), X8
 	VUCOMISD     X6, X8
-	JA           found78
+	JA           found136
 	VSQRTSD      X6, X6, X8
 	VMOVSD       X8, (AX)
-	VFMADD231SD  X7, X8, X6
-	VDIVSD       X8, X9, X10
-	VDIVSD       X6, X9, X11
-	VMULSD       X7, X10, X9
+	VDIVSD       X6, X10, X11
+	VDIVSD       X9, X10, X12
+	VMULSD       X7, X11, X10
+	VMULSD       X8, X10, X10
+	VMULSD       X8, X11, X11
+	VFNMADD213SD X12, X10, X12
 
-found78:
-	VMOVSD X9, (SI)
-	VMOVSD X10, 8(SI)
-	VMOVSD X11, 16(SI)
+found136:
+	VMOVSD X10, (SI)
+	VMOVSD X11, 8(SI)
+	VMOVSD X12, 16(SI)
 	ADDQ   $0x18, SI
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   (SP)
-	JZ     last79
+	JZ     last137
 	MOVQ   AX, R8
 	MOVQ   CX, R9
 	MOVQ   (SP), R10
 
-single80:
+single138:
 	TESTQ        $0x00000003, R10
-	JZ           fours81
+	JZ           fours139
 	VMULPD       (R9), Y0, Y6
 	VMULPD       32(R9), Y1, Y7
 	VFMADD231PD  64(R9), Y2, Y6
@@ -1252,10 +1920,10 @@ single80:
 	VADDPD       X7, X6, X6
 	VUNPCKHPD    X6, X6, X7
 	VADDPD       X7, X6, X6
-	VMULSD       (R8), X9, X8
-	VMULSD       (R8), X10, X7
-	VFMADD231SD  X6, X11, X7
-	VFMADD231SD  X6, X10, X8
+	VMULSD       (R8), X10, X8
+	VMULSD       (R8), X11, X7
+	VFMADD231SD  X6, X12, X7
+	VFMADD231SD  X6, X11, X8
 	VMOVSD       X8, (R8)
 	VBROADCASTSD X7, Y7
 	VMOVUPD      (R9), Y6
@@ -1279,16 +1947,16 @@ single80:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single80
-	JMP          turned82
+	JNZ          single138
+	JMP          turned140
 
-fours81:
+fours139:
 	SHRQ         $0x02, R10
-	VBROADCASTSD X9, Y0
-	VBROADCASTSD X10, Y1
-	VBROADCASTSD X11, Y2
+	VBROADCASTSD X10, Y0
+	VBROADCASTSD X11, Y1
+	VBROADCASTSD X12, Y2
 
-repeat83:
+repeat141:
 	VXORPD       Y3, Y3, Y3
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
@@ -1434,18 +2102,18 @@ repeat83:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat83
+	JNZ          repeat141
 
-turned82:
-last79:
+turned140:
+last137:
 	ADDQ $0x08, AX
 	DECQ 8(SP)
-	JNZ  repeat77
+	JNZ  repeat135
 	VZEROUPPER
 	RET
 
-wider76:
-repeat85:
+wider134:
+repeat143:
 	MOVQ   CX, DI
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
@@ -1454,9 +2122,9 @@ repeat85:
 	MOVQ   16(SP), R8
 	XORQ   R9, R9
 
-while86:
+while144:
 	CMPQ        R8, $0x04
-	JL          done87
+	JL          done145
 	VMOVUPD     (DI)(R9*1), Y4
 	VFMADD231PD (DI)(R9*1), Y4, Y0
 	VMOVUPD     32(DI)(R9*1), Y4
@@ -1467,19 +2135,19 @@ while86:
 	VFMADD231PD 96(DI)(R9*1), Y4, Y3
 	ADDQ        $0x00000080, R9
 	SUBQ        $0x04, R8
-	JMP         while86
+	JMP         while144
 
-done87:
-while88:
+done145:
+while146:
 	CMPQ        R8, $0x01
-	JL          done89
+	JL          done147
 	VMOVUPD     (DI)(R9*1), Y4
 	VFMADD231PD (DI)(R9*1), Y4, Y0
 	ADDQ        $0x00000020, R9
 	SUBQ        $0x01, R8
-	JMP         while88
+	JMP         while146
 
-done89:
+done147:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y0, Y0
@@ -1488,46 +2156,49 @@ done89:
 	VUNPCKHPD    X0, X0, X1
 	VADDPD       X1, X0, X0
 	VMOVSD       (AX), X1
+	VADDSD       constant0<>+0(SB), X0, X3
 	VFMADD231SD  X1, X1, X0
-	VMOVSD       constant0<>+0(SB), X3
-	VXORPD       X4, X4, X4
+	VMOVSD       constant1<>+0(SB), X4
 	VXORPD       X5, X5, X5
-	VMOVSD       constant1<>+0(SB), X2
+	VXORPD       X6, X6, X6
+	VMOVSD       constant2<>+0(SB), X2
 	VUCOMISD     X0, X2
-	JA           found90
+	JA           found148
 	VSQRTSD      X0, X0, X2
 	VMOVSD       X2, (AX)
-	VFMADD231SD  X1, X2, X0
-	VDIVSD       X2, X3, X4
-	VDIVSD       X0, X3, X5
-	VMULSD       X1, X4, X3
+	VDIVSD       X0, X4, X5
+	VDIVSD       X3, X4, X6
+	VMULSD       X1, X5, X4
+	VMULSD       X2, X4, X4
+	VMULSD       X2, X5, X5
+	VFNMADD213SD X6, X4, X6
 
-found90:
-	VMOVSD X3, (SI)
-	VMOVSD X4, 8(SI)
-	VMOVSD X5, 16(SI)
+found148:
+	VMOVSD X4, (SI)
+	VMOVSD X5, 8(SI)
+	VMOVSD X6, 16(SI)
 	ADDQ   $0x18, SI
 	ADDQ   DX, AX
 	ADDQ   BX, CX
 	DECQ   (SP)
-	JZ     last91
+	JZ     last149
 	MOVQ   AX, R8
 	MOVQ   CX, R9
 	MOVQ   (SP), R10
 
-single92:
+single150:
 	TESTQ  $0x00000003, R10
-	JZ     fours93
+	JZ     fours151
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
-	VXORPD Y6, Y6, Y6
+	VXORPD Y3, Y3, Y3
 	MOVQ   16(SP), R11
 	XORQ   R12, R12
 
-while95:
+while153:
 	CMPQ        R11, $0x04
-	JL          done96
+	JL          done154
 	VMOVUPD     (DI)(R12*1), Y7
 	VFMADD231PD (R9)(R12*1), Y7, Y0
 	VMOVUPD     32(DI)(R12*1), Y7
@@ -1535,41 +2206,41 @@ while95:
 	VMOVUPD     64(DI)(R12*1), Y7
 	VFMADD231PD 64(R9)(R12*1), Y7, Y2
 	VMOVUPD     96(DI)(R12*1), Y7
-	VFMADD231PD 96(R9)(R12*1), Y7, Y6
+	VFMADD231PD 96(R9)(R12*1), Y7, Y3
 	ADDQ        $0x00000080, R12
 	SUBQ        $0x04, R11
-	JMP         while95
+	JMP         while153
 
-done96:
-while97:
+done154:
+while155:
 	CMPQ        R11, $0x01
-	JL          done98
+	JL          done156
 	VMOVUPD     (DI)(R12*1), Y7
 	VFMADD231PD (R9)(R12*1), Y7, Y0
 	ADDQ        $0x00000020, R12
 	SUBQ        $0x01, R11
-	JMP         while97
+	JMP         while155
 
-done98:
+done156:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
-	VADDPD       Y6, Y0, Y0
+	VADDPD       Y3, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPD       X1, X0, X0
 	VUNPCKHPD    X0, X0, X1
 	VADDPD       X1, X0, X0
-	VMULSD       (R8), X3, X1
-	VMULSD       (R8), X4, X2
-	VFMADD231SD  X0, X5, X2
-	VFMADD231SD  X0, X4, X1
+	VMULSD       (R8), X4, X1
+	VMULSD       (R8), X5, X2
+	VFMADD231SD  X0, X6, X2
+	VFMADD231SD  X0, X5, X1
 	VMOVSD       X1, (R8)
 	VBROADCASTSD X2, Y2
 	MOVQ         16(SP), R11
 	XORQ         R12, R12
 
-while99:
+while157:
 	CMPQ         R11, $0x04
-	JL           done100
+	JL           done158
 	VMOVUPD      (DI)(R12*1), Y0
 	VMOVUPD      (R9)(R12*1), Y1
 	VFNMADD231PD Y2, Y0, Y1
@@ -1588,34 +2259,34 @@ while99:
 	VMOVUPD      Y1, 96(R9)(R12*1)
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R11
-	JMP          while99
+	JMP          while157
 
-done100:
-while101:
+done158:
+while159:
 	CMPQ         R11, $0x01
-	JL           done102
+	JL           done160
 	VMOVUPD      (DI)(R12*1), Y0
 	VMOVUPD      (R9)(R12*1), Y1
 	VFNMADD231PD Y2, Y0, Y1
 	VMOVUPD      Y1, (R9)(R12*1)
 	ADDQ         $0x00000020, R12
 	SUBQ         $0x01, R11
-	JMP          while101
+	JMP          while159
 
-done102:
+done160:
 	ADDQ DX, R8
 	ADDQ BX, R9
 	DECQ R10
-	JNZ  single92
-	JMP  turned94
+	JNZ  single150
+	JMP  turned152
 
-fours93:
+fours151:
 	SHRQ         $0x02, R10
-	VBROADCASTSD X3, Y0
-	VBROADCASTSD X4, Y1
-	VBROADCASTSD X5, Y2
+	VBROADCASTSD X4, Y0
+	VBROADCASTSD X5, Y1
+	VBROADCASTSD X6, Y2
 
-repeat103:
+repeat161:
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y6, Y6, Y6
@@ -1625,7 +2296,7 @@ repeat103:
 	LEAQ   (R9)(BX*2), R13
 	MOVQ   16(SP), R14
 
-repeat104:
+repeat162:
 	VMOVUPD      (R11), Y8
 	VFMADD231PD  (R12), Y8, Y3
 	VFMADD231PD  (R12)(BX*1), Y8, Y4
@@ -1635,7 +2306,7 @@ repeat104:
 	ADDQ         $0x20, R12
 	ADDQ         $0x20, R13
 	DECQ         R14
-	JNZ          repeat104
+	JNZ          repeat162
 	VHADDPD      Y4, Y3, Y3
 	VHADDPD      Y7, Y6, Y6
 	VPERM2F128   $0x21, Y6, Y3, Y4
@@ -1665,7 +2336,7 @@ repeat104:
 	LEAQ         (R9)(BX*2), R13
 	MOVQ         16(SP), R14
 
-repeat105:
+repeat163:
 	VMOVUPD      (R11), Y8
 	VMOVUPD      (R12), Y9
 	VFNMADD231PD Y3, Y8, Y9
@@ -1683,25 +2354,28 @@ repeat105:
 	ADDQ         $0x20, R12
 	ADDQ         $0x20, R13
 	DECQ         R14
-	JNZ          repeat105
+	JNZ          repeat163
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat103
+	JNZ          repeat161
 
-turned94:
-last91:
+turned152:
+last149:
 	ADDQ $0x08, AX
 	DECQ 8(SP)
-	JNZ  repeat85
+	JNZ  repeat143
 	VZEROUPPER
 	RET
 
-DATA constant0<>+0(SB)/8, $(1.0)
+DATA constant0<>+0(SB)/8, $(0.0000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000001)
 GLOBL constant0<>(SB), RODATA|NOPTR, $8
 
-DATA constant1<>+0(SB)/8, $(0.00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000001)
+DATA constant1<>+0(SB)/8, $(1.0)
 GLOBL constant1<>(SB), RODATA|NOPTR, $8
+
+DATA constant2<>+0(SB)/8, $(0.00000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000000001)
+GLOBL constant2<>(SB), RODATA|NOPTR, $8
 
 // func rotateAVX2(x *struct{}, y *struct{}, v *struct{}, coefficients *float64, n int, undo bool)
 // Requires: AVX, AVX2, FMA3
@@ -1729,35 +2403,35 @@ TEXT ·rotateAVX2(SB), NOSPLIT, $56-41
 	SHLQ    $0x03, R10
 	MOVQ    $0x00000008, R11
 	TESTQ   R9, R9
-	JZ      forward106
+	JZ      forward164
 	MOVQ    R8, R12
 	DECQ    R12
 	IMULQ   R11, R12
 	ADDQ    R12, AX
 	NEGQ    R11
 
-forward106:
+forward164:
 	MOVQ  R11, 8(SP)
 	MOVQ  $0x00000018, R11
 	TESTQ R9, R9
-	JZ    forward107
+	JZ    forward165
 	MOVQ  R8, R12
 	DECQ  R12
 	IMULQ R11, R12
 	ADDQ  R12, DI
 	NEGQ  R11
 
-forward107:
+forward165:
 	MOVQ  R11, 16(SP)
 	TESTQ R9, R9
-	JZ    forward108
+	JZ    forward166
 	MOVQ  R8, R11
 	DECQ  R11
 	IMULQ R10, R11
 	ADDQ  R11, SI
 	NEGQ  R10
 
-forward108:
+forward166:
 	MOVQ R10, 24(SP)
 	SHLQ $0x3f, R9
 	MOVQ R9, 32(SP)
@@ -1768,9 +2442,9 @@ forward108:
 	SHRQ $0x02, R8
 	MOVQ R8, 48(SP)
 	CMPQ R8, $0x01
-	JNE  wider109
+	JNE  wider167
 
-repeat110:
+repeat168:
 	VMOVSD  (DI), X0
 	VMOVSD  8(DI), X1
 	VMOVSD  16(DI), X2
@@ -1781,7 +2455,7 @@ repeat110:
 	MOVQ    CX, R9
 	MOVQ    (SP), R10
 
-single111:
+single169:
 	VMULPD       (R9), Y3, Y4
 	VEXTRACTF128 $0x01, Y4, X5
 	VADDPD       X5, X4, X4
@@ -1799,20 +2473,20 @@ single111:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single111
+	JNZ          single169
 	ADDQ         8(SP), AX
 	ADDQ         16(SP), DI
 	ADDQ         24(SP), SI
 	DECQ         40(SP)
-	JNZ          repeat110
+	JNZ          repeat168
 	VZEROUPPER
 	RET
 
-wider109:
+wider167:
 	CMPQ R8, $0x02
-	JNE  wider114
+	JNE  wider172
 
-repeat115:
+repeat173:
 	VMOVSD  (DI), X0
 	VMOVSD  8(DI), X1
 	VMOVSD  16(DI), X2
@@ -1824,9 +2498,9 @@ repeat115:
 	MOVQ    CX, R9
 	MOVQ    (SP), R10
 
-single116:
+single174:
 	TESTQ        $0x00000003, R10
-	JZ           fours117
+	JZ           fours175
 	VMULPD       (R9), Y3, Y5
 	VFMADD231PD  32(R9), Y4, Y5
 	VEXTRACTF128 $0x01, Y5, X6
@@ -1848,16 +2522,16 @@ single116:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single116
-	JMP          turned118
+	JNZ          single174
+	JMP          turned176
 
-fours117:
+fours175:
 	SHRQ         $0x02, R10
 	VBROADCASTSD X0, Y3
 	VBROADCASTSD X1, Y1
 	VBROADCASTSD X2, Y2
 
-repeat119:
+repeat177:
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 	VXORPD       Y6, Y6, Y6
@@ -1931,22 +2605,22 @@ repeat119:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat119
+	JNZ          repeat177
 
-turned118:
+turned176:
 	ADDQ 8(SP), AX
 	ADDQ 16(SP), DI
 	ADDQ 24(SP), SI
 	DECQ 40(SP)
-	JNZ  repeat115
+	JNZ  repeat173
 	VZEROUPPER
 	RET
 
-wider114:
+wider172:
 	CMPQ R8, $0x03
-	JNE  wider120
+	JNE  wider178
 
-repeat121:
+repeat179:
 	VMOVSD  (DI), X0
 	VMOVSD  8(DI), X1
 	VMOVSD  16(DI), X2
@@ -1959,9 +2633,9 @@ repeat121:
 	MOVQ    CX, R9
 	MOVQ    (SP), R10
 
-single122:
+single180:
 	TESTQ        $0x00000003, R10
-	JZ           fours123
+	JZ           fours181
 	VMULPD       (R9), Y3, Y6
 	VFMADD231PD  32(R9), Y4, Y6
 	VFMADD231PD  64(R9), Y5, Y6
@@ -1987,16 +2661,16 @@ single122:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single122
-	JMP          turned124
+	JNZ          single180
+	JMP          turned182
 
-fours123:
+fours181:
 	SHRQ         $0x02, R10
 	VBROADCASTSD X0, Y3
 	VBROADCASTSD X1, Y1
 	VBROADCASTSD X2, Y2
 
-repeat125:
+repeat183:
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 	VXORPD       Y6, Y6, Y6
@@ -2088,22 +2762,22 @@ repeat125:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat125
+	JNZ          repeat183
 
-turned124:
+turned182:
 	ADDQ 8(SP), AX
 	ADDQ 16(SP), DI
 	ADDQ 24(SP), SI
 	DECQ 40(SP)
-	JNZ  repeat121
+	JNZ  repeat179
 	VZEROUPPER
 	RET
 
-wider120:
+wider178:
 	CMPQ R8, $0x04
-	JNE  wider126
+	JNE  wider184
 
-repeat127:
+repeat185:
 	VMOVSD  (DI), X0
 	VMOVSD  8(DI), X1
 	VMOVSD  16(DI), X2
@@ -2117,9 +2791,9 @@ repeat127:
 	MOVQ    CX, R9
 	MOVQ    (SP), R10
 
-single128:
+single186:
 	TESTQ        $0x00000003, R10
-	JZ           fours129
+	JZ           fours187
 	VMULPD       (R9), Y3, Y7
 	VMULPD       32(R9), Y4, Y8
 	VFMADD231PD  64(R9), Y5, Y7
@@ -2150,16 +2824,16 @@ single128:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single128
-	JMP          turned130
+	JNZ          single186
+	JMP          turned188
 
-fours129:
+fours187:
 	SHRQ         $0x02, R10
 	VBROADCASTSD X0, Y3
 	VBROADCASTSD X1, Y1
 	VBROADCASTSD X2, Y2
 
-repeat131:
+repeat189:
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 	VXORPD       Y6, Y6, Y6
@@ -2269,22 +2943,22 @@ repeat131:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat131
+	JNZ          repeat189
 
-turned130:
+turned188:
 	ADDQ 8(SP), AX
 	ADDQ 16(SP), DI
 	ADDQ 24(SP), SI
 	DECQ 40(SP)
-	JNZ  repeat127
+	JNZ  repeat185
 	VZEROUPPER
 	RET
 
-wider126:
+wider184:
 	CMPQ R8, $0x05
-	JNE  wider132
+	JNE  wider190
 
-repeat133:
+repeat191:
 	VMOVSD  (DI), X0
 	VMOVSD  8(DI), X1
 	VMOVSD  16(DI), X2
@@ -2299,9 +2973,9 @@ repeat133:
 	MOVQ    CX, R9
 	MOVQ    (SP), R10
 
-single134:
+single192:
 	TESTQ        $0x00000003, R10
-	JZ           fours135
+	JZ           fours193
 	VMULPD       (R9), Y3, Y8
 	VMULPD       32(R9), Y4, Y9
 	VFMADD231PD  64(R9), Y5, Y8
@@ -2336,16 +3010,16 @@ single134:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single134
-	JMP          turned136
+	JNZ          single192
+	JMP          turned194
 
-fours135:
+fours193:
 	SHRQ         $0x02, R10
 	VBROADCASTSD X0, Y3
 	VBROADCASTSD X1, Y1
 	VBROADCASTSD X2, Y2
 
-repeat137:
+repeat195:
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 	VXORPD       Y6, Y6, Y6
@@ -2473,22 +3147,22 @@ repeat137:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat137
+	JNZ          repeat195
 
-turned136:
+turned194:
 	ADDQ 8(SP), AX
 	ADDQ 16(SP), DI
 	ADDQ 24(SP), SI
 	DECQ 40(SP)
-	JNZ  repeat133
+	JNZ  repeat191
 	VZEROUPPER
 	RET
 
-wider132:
+wider190:
 	CMPQ R8, $0x06
-	JNE  wider138
+	JNE  wider196
 
-repeat139:
+repeat197:
 	VMOVSD  (DI), X0
 	VMOVSD  8(DI), X1
 	VMOVSD  16(DI), X2
@@ -2504,9 +3178,9 @@ repeat139:
 	MOVQ    CX, R9
 	MOVQ    (SP), R10
 
-single140:
+single198:
 	TESTQ        $0x00000003, R10
-	JZ           fours141
+	JZ           fours199
 	VMULPD       (R9), Y3, Y9
 	VMULPD       32(R9), Y4, Y10
 	VFMADD231PD  64(R9), Y5, Y9
@@ -2545,16 +3219,16 @@ single140:
 	ADDQ         DX, R8
 	ADDQ         BX, R9
 	DECQ         R10
-	JNZ          single140
-	JMP          turned142
+	JNZ          single198
+	JMP          turned200
 
-fours141:
+fours199:
 	SHRQ         $0x02, R10
 	VBROADCASTSD X0, Y3
 	VBROADCASTSD X1, Y1
 	VBROADCASTSD X2, Y2
 
-repeat143:
+repeat201:
 	VXORPD       Y4, Y4, Y4
 	VXORPD       Y5, Y5, Y5
 	VXORPD       Y6, Y6, Y6
@@ -2700,19 +3374,19 @@ repeat143:
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat143
+	JNZ          repeat201
 
-turned142:
+turned200:
 	ADDQ 8(SP), AX
 	ADDQ 16(SP), DI
 	ADDQ 24(SP), SI
 	DECQ 40(SP)
-	JNZ  repeat139
+	JNZ  repeat197
 	VZEROUPPER
 	RET
 
-wider138:
-repeat145:
+wider196:
+repeat203:
 	VMOVSD (DI), X0
 	VMOVSD 8(DI), X1
 	VMOVSD 16(DI), X2
@@ -2722,9 +3396,9 @@ repeat145:
 	MOVQ   CX, R9
 	MOVQ   (SP), R10
 
-single146:
+single204:
 	TESTQ  $0x00000003, R10
-	JZ     fours147
+	JZ     fours205
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
@@ -2732,9 +3406,9 @@ single146:
 	MOVQ   48(SP), R11
 	XORQ   R12, R12
 
-while149:
+while207:
 	CMPQ        R11, $0x04
-	JL          done150
+	JL          done208
 	VMOVUPD     (SI)(R12*1), Y7
 	VFMADD231PD (R9)(R12*1), Y7, Y3
 	VMOVUPD     32(SI)(R12*1), Y7
@@ -2745,19 +3419,19 @@ while149:
 	VFMADD231PD 96(R9)(R12*1), Y7, Y6
 	ADDQ        $0x00000080, R12
 	SUBQ        $0x04, R11
-	JMP         while149
+	JMP         while207
 
-done150:
-while151:
+done208:
+while209:
 	CMPQ        R11, $0x01
-	JL          done152
+	JL          done210
 	VMOVUPD     (SI)(R12*1), Y7
 	VFMADD231PD (R9)(R12*1), Y7, Y3
 	ADDQ        $0x00000020, R12
 	SUBQ        $0x01, R11
-	JMP         while151
+	JMP         while209
 
-done152:
+done210:
 	VADDPD       Y4, Y3, Y3
 	VADDPD       Y5, Y3, Y3
 	VADDPD       Y6, Y3, Y3
@@ -2774,9 +3448,9 @@ done152:
 	MOVQ         48(SP), R11
 	XORQ         R12, R12
 
-while153:
+while211:
 	CMPQ         R11, $0x04
-	JL           done154
+	JL           done212
 	VMOVUPD      (SI)(R12*1), Y3
 	VMOVUPD      (R9)(R12*1), Y4
 	VFNMADD231PD Y5, Y3, Y4
@@ -2795,34 +3469,34 @@ while153:
 	VMOVUPD      Y4, 96(R9)(R12*1)
 	ADDQ         $0x00000080, R12
 	SUBQ         $0x04, R11
-	JMP          while153
+	JMP          while211
 
-done154:
-while155:
+done212:
+while213:
 	CMPQ         R11, $0x01
-	JL           done156
+	JL           done214
 	VMOVUPD      (SI)(R12*1), Y3
 	VMOVUPD      (R9)(R12*1), Y4
 	VFNMADD231PD Y5, Y3, Y4
 	VMOVUPD      Y4, (R9)(R12*1)
 	ADDQ         $0x00000020, R12
 	SUBQ         $0x01, R11
-	JMP          while155
+	JMP          while213
 
-done156:
+done214:
 	ADDQ DX, R8
 	ADDQ BX, R9
 	DECQ R10
-	JNZ  single146
-	JMP  turned148
+	JNZ  single204
+	JMP  turned206
 
-fours147:
+fours205:
 	SHRQ         $0x02, R10
 	VBROADCASTSD X0, Y3
 	VBROADCASTSD X1, Y1
 	VBROADCASTSD X2, Y2
 
-repeat157:
+repeat215:
 	VXORPD Y4, Y4, Y4
 	VXORPD Y5, Y5, Y5
 	VXORPD Y6, Y6, Y6
@@ -2832,7 +3506,7 @@ repeat157:
 	LEAQ   (R9)(BX*2), R13
 	MOVQ   48(SP), R14
 
-repeat158:
+repeat216:
 	VMOVUPD      (R11), Y8
 	VFMADD231PD  (R12), Y8, Y4
 	VFMADD231PD  (R12)(BX*1), Y8, Y5
@@ -2842,7 +3516,7 @@ repeat158:
 	ADDQ         $0x20, R12
 	ADDQ         $0x20, R13
 	DECQ         R14
-	JNZ          repeat158
+	JNZ          repeat216
 	VHADDPD      Y5, Y4, Y4
 	VHADDPD      Y7, Y6, Y6
 	VPERM2F128   $0x21, Y6, Y4, Y5
@@ -2872,7 +3546,7 @@ repeat158:
 	LEAQ         (R9)(BX*2), R13
 	MOVQ         48(SP), R14
 
-repeat159:
+repeat217:
 	VMOVUPD      (R11), Y8
 	VMOVUPD      (R12), Y9
 	VFNMADD231PD Y4, Y8, Y9
@@ -2890,18 +3564,18 @@ repeat159:
 	ADDQ         $0x20, R12
 	ADDQ         $0x20, R13
 	DECQ         R14
-	JNZ          repeat159
+	JNZ          repeat217
 	LEAQ         (R8)(DX*4), R8
 	LEAQ         (R9)(BX*4), R9
 	DECQ         R10
-	JNZ          repeat157
+	JNZ          repeat215
 
-turned148:
+turned206:
 	ADDQ 8(SP), AX
 	ADDQ 16(SP), DI
 	ADDQ 24(SP), SI
 	DECQ 40(SP)
-	JNZ  repeat145
+	JNZ  repeat203
 	VZEROUPPER
 	RET
 
@@ -2934,12 +3608,12 @@ TEXT ·mulAddLanesAVX2(SB), NOSPLIT, $32-24
 	MOVQ dst+0(FP), SI
 	MOVQ 24(SI), SI
 
-repeat160:
+repeat218:
 	MOVQ AX, DI
 	MOVQ DX, R8
 	MOVQ 16(SP), R9
 
-repeat161:
+repeat219:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -2948,7 +3622,7 @@ repeat161:
 	MOVQ   R8, R11
 	MOVQ   24(SP), R12
 
-repeat162:
+repeat220:
 	VMOVUPD     (R10), Y4
 	VFMADD231PD (R11), Y4, Y0
 	VMOVUPD     32(R10), Y4
@@ -2960,7 +3634,7 @@ repeat162:
 	ADDQ        $0x00000080, R10
 	ADDQ        BX, R11
 	DECQ        R12
-	JNZ         repeat162
+	JNZ         repeat220
 	VADDPD      (DI), Y0, Y0
 	VMOVUPD     Y0, (DI)
 	VADDPD      32(DI), Y1, Y1
@@ -2972,11 +3646,11 @@ repeat162:
 	ADDQ        $0x00000080, DI
 	ADDQ        $0x00000080, R8
 	DECQ        R9
-	JNZ         repeat161
+	JNZ         repeat219
 	ADDQ        (SP), AX
 	ADDQ        8(SP), CX
 	DECQ        SI
-	JNZ         repeat160
+	JNZ         repeat218
 	VZEROUPPER
 	RET
 
@@ -3001,10 +3675,10 @@ TEXT ·absorbLanesAVX2(SB), NOSPLIT, $24-24
 	MOVQ         BX, 16(SP)
 	MOVQ         v+8(FP), BX
 	MOVQ         24(BX), BX
-	VBROADCASTSD constant0<>+0(SB), Y0
-	VBROADCASTSD constant1<>+0(SB), Y1
+	VBROADCASTSD constant1<>+0(SB), Y0
+	VBROADCASTSD constant2<>+0(SB), Y1
 
-rotation163:
+rotation221:
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
 	VXORPD Y4, Y4, Y4
@@ -3013,7 +3687,7 @@ rotation163:
 	MOVQ   CX, DI
 	MOVQ   16(SP), R8
 
-repeat165:
+repeat223:
 	VMOVUPD     (SI), Y6
 	VFMADD231PD (DI), Y6, Y2
 	VMOVUPD     32(SI), Y6
@@ -3025,7 +3699,7 @@ repeat165:
 	ADDQ        $0x00000080, SI
 	ADDQ        $0x00000080, DI
 	DECQ        R8
-	JNZ         repeat165
+	JNZ         repeat223
 	VMOVUPD     (AX), Y6
 	VFMADD231PD Y6, Y6, Y2
 	VCMPPD      $0x01, Y1, Y2, Y8
@@ -3091,12 +3765,12 @@ repeat165:
 	VMOVUPD     Y6, 224(DX)
 	VMOVUPD     Y5, 352(DX)
 	DECQ        BX
-	JZ          done164
+	JZ          done222
 	MOVQ        AX, SI
 	MOVQ        CX, DI
 	MOVQ        BX, R8
 
-repeat166:
+repeat224:
 	ADDQ   (SP), SI
 	ADDQ   8(SP), DI
 	VXORPD Y2, Y2, Y2
@@ -3107,7 +3781,7 @@ repeat166:
 	MOVQ   DI, R10
 	MOVQ   16(SP), R11
 
-repeat167:
+repeat225:
 	VMOVUPD     (R9), Y6
 	VFMADD231PD (R10), Y6, Y2
 	VMOVUPD     32(R9), Y6
@@ -3119,7 +3793,7 @@ repeat167:
 	ADDQ        $0x00000080, R9
 	ADDQ        $0x00000080, R10
 	DECQ        R11
-	JNZ         repeat167
+	JNZ         repeat225
 	VMOVUPD     (SI), Y6
 	VMOVUPD     128(DX), Y8
 	VMULPD      (DX), Y6, Y7
@@ -3152,7 +3826,7 @@ repeat167:
 	MOVQ        DI, R10
 	MOVQ        16(SP), R11
 
-repeat168:
+repeat226:
 	VMOVUPD      (R9), Y6
 	VMOVUPD      (R10), Y7
 	VFNMADD231PD Y2, Y6, Y7
@@ -3172,16 +3846,16 @@ repeat168:
 	ADDQ         $0x00000080, R9
 	ADDQ         $0x00000080, R10
 	DECQ         R11
-	JNZ          repeat168
+	JNZ          repeat226
 	DECQ         R8
-	JNZ          repeat166
+	JNZ          repeat224
 	ADDQ         (SP), AX
 	ADDQ         $0x00000080, AX
 	ADDQ         8(SP), CX
 	ADDQ         $0x00000180, DX
-	JMP          rotation163
+	JMP          rotation221
 
-done164:
+done222:
 	VZEROUPPER
 	RET
 
@@ -3200,7 +3874,7 @@ TEXT ·undoLanesAVX2(SB), NOSPLIT, $0-40
 	MOVQ v+32(FP), R8
 	MOVQ 24(R8), R8
 
-repeat169:
+repeat227:
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
@@ -3209,7 +3883,7 @@ repeat169:
 	MOVQ   CX, R10
 	MOVQ   DI, R11
 
-repeat170:
+repeat228:
 	VMOVUPD      (R9), Y4
 	VFMADD231PD  (R10), Y4, Y0
 	VMOVUPD      32(R9), Y4
@@ -3221,7 +3895,7 @@ repeat170:
 	ADDQ         $0x00000080, R9
 	ADDQ         $0x00000080, R10
 	DECQ         R11
-	JNZ          repeat170
+	JNZ          repeat228
 	VMOVUPD      (AX), Y4
 	VMOVUPD      128(BX), Y6
 	VMULPD       (BX), Y4, Y5
@@ -3254,7 +3928,7 @@ repeat170:
 	MOVQ         CX, R10
 	MOVQ         DI, R11
 
-repeat171:
+repeat229:
 	VMOVUPD      (R9), Y4
 	VMOVUPD      (R10), Y5
 	VFNMADD231PD Y0, Y4, Y5
@@ -3274,12 +3948,12 @@ repeat171:
 	ADDQ         $0x00000080, R9
 	ADDQ         $0x00000080, R10
 	DECQ         R11
-	JNZ          repeat171
+	JNZ          repeat229
 	SUBQ         $0x00000080, AX
 	SUBQ         SI, DX
 	SUBQ         $0x00000180, BX
 	DECQ         R8
-	JNZ          repeat169
+	JNZ          repeat227
 	VZEROUPPER
 	RET
 
@@ -3301,16 +3975,16 @@ TEXT ·transposeAVX2(SB), NOSPLIT, $0-16
 	MOVQ src+8(FP), DI
 	MOVQ 24(DI), DI
 
-while172:
+while230:
 	CMPQ DI, $0x04
-	JL   done173
+	JL   done231
 	MOVQ AX, R8
 	MOVQ CX, R9
 	MOVQ SI, R10
 
-while174:
+while232:
 	CMPQ        R10, $0x04
-	JL          done175
+	JL          done233
 	LEAQ        (R8)(DX*2), R11
 	LEAQ        (R9)(BX*2), R12
 	VMOVUPD     (R9), X0
@@ -3332,14 +4006,14 @@ while174:
 	ADDQ        $0x20, R9
 	LEAQ        (R8)(DX*4), R8
 	SUBQ        $0x04, R10
-	JMP         while174
+	JMP         while232
 
-done175:
+done233:
 	ADDQ $0x20, AX
 	LEAQ (CX)(BX*4), CX
 	SUBQ $0x04, DI
-	JMP  while172
+	JMP  while230
 
-done173:
+done231:
 	VZEROUPPER
 	RET

@@ -4,6 +4,8 @@ package linalg
 
 func mul(dst, a, b *Matrix, add bool) { mulPlain(dst, a, b, add) }
 
+func scaleColumns(dst, src *Matrix, factors []float64) { scaleColumnsPlain(dst, src, factors) }
+
 func absorb(l, v *Matrix, coefficients []float64) { absorbPlain(l, v, coefficients) }
 
 func rotate(x, y, v *Matrix, coefficients []float64, undo bool) {

@@ -61,6 +61,17 @@ func TestMulMatchesGonumAndPlainGo(t *testing.T) {
 	}
 }
 
+func TestScaleColumns(t *testing.T) {
+	rng := rand.New(rand.NewPCG(6, 6))
+	for n := 1; n < 14; n++ {
+		src, factors, got := random(rng, 3, n), random(rng, 1, n), New(3, n)
+		ScaleColumns(&got, &src, factors.Data)
+		var want mat.Dense
+		want.Mul(src.Dense(), mat.NewDiagDense(n, factors.Row(0)))
+		require.True(t, mat.Equal(&want, got.Dense()))
+	}
+}
+
 func TestRotationsMatchPlainGo(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
 	for cols := 1; cols < 70; cols++ {

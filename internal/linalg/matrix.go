@@ -91,6 +91,9 @@ func Mul(dst, a, b *Matrix) { mul(dst, a, b, false) }
 // MulAdd computes dst += a·b.
 func MulAdd(dst, a, b *Matrix) { mul(dst, a, b, true) }
 
+// ScaleColumns computes dst = src·diag(factors). All three are padded.
+func ScaleColumns(dst, src *Matrix, factors []float64) { scaleColumns(dst, src, factors) }
+
 // SolveLowerTo writes l⁻¹·b to x, for the lower triangle in the first x.Rows
 // rows of l. x and b have no gaps between their rows, and may be the same. A
 // zero pivot stands for a source that nothing depends on, and gives a zero row.
@@ -99,7 +102,7 @@ func SolveLowerTo(x, l *Matrix, b []float64) {
 	for i := range x.Rows {
 		coefficients := l.Data[i*l.Stride:][:i+1]
 		inverse := inverseOrZero(coefficients[i])
-		if i == 0 {
+		if i == 0 && cols > 1 {
 			ScaleTo(x.Data[:cols], inverse, b)
 			continue
 		}

@@ -9,16 +9,38 @@ const negligible = 1e-290
 // ends with its smallest entries.
 func mulPlain(dst, a, b *Matrix, add bool) {
 	for i := range dst.Rows {
-		row := dst.Row(i)
+		row, weights, j := dst.Row(i), a.Row(i), 0
+		first := 0 // most transitions are triangular
+		for first < len(weights) && weights[first] == 0 {
+			first++
+		}
 		if !add {
 			clear(row)
 		}
-		for k := a.Cols - 1; k >= 0; k-- {
-			if c := a.At(i, k); c != 0 {
-				for j, v := range b.Row(k)[:len(row)] {
-					row[j] += c * v
-				}
+		for ; j+4 <= len(row); j += 4 {
+			var s0, s1, s2, s3 float64
+			for k := len(weights) - 1; k >= first; k-- {
+				c, v := weights[k], (*[4]float64)(b.Data[k*b.Stride+j:])
+				s0, s1, s2, s3 = s0+c*v[0], s1+c*v[1], s2+c*v[2], s3+c*v[3]
 			}
+			out := (*[4]float64)(row[j:])
+			out[0], out[1], out[2], out[3] = out[0]+s0, out[1]+s1, out[2]+s2, out[3]+s3
+		}
+		for ; j < len(row); j++ {
+			var sum float64
+			for k := len(weights) - 1; k >= first; k-- {
+				sum += weights[k] * b.Data[k*b.Stride+j]
+			}
+			row[j] += sum
+		}
+	}
+}
+
+func scaleColumnsPlain(dst, src *Matrix, factors []float64) {
+	for i := range dst.Rows {
+		row := dst.Row(i)
+		for j, v := range src.Row(i)[:len(row)] {
+			row[j] = v * factors[j]
 		}
 	}
 }

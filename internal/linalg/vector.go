@@ -43,7 +43,7 @@ func RMS(x []float64) float64 { return Norm(x) / math.Sqrt(float64(len(x))) }
 
 // FirstNonFinite returns the index of the first NaN or infinity in x, or -1.
 func FirstNonFinite(x []float64) int {
-	if Vectorized(x) && spoilage(x) == 0 {
+	if spoilage(x) == 0 {
 		return -1
 	}
 	for i, v := range x {

@@ -76,7 +76,7 @@ func turnLanes(x, y, direction, coefficients Register, width Op, undo bool) {
 
 func absorbLanes() {
 	TEXT("absorbLanesAVX2", NOSPLIT, "func(l, v *struct{}, coefficients *float64)")
-	pivot, direction, coefficients := field("l", data), field("v", data), Load(Param("coefficients"), GP64())
+	pivot, direction, coefficients := field("l", data), field("v", data), parameter("coefficients")
 	lStride, vStride, width, below := spill(byteStride("l")), spill(byteStride("v")), spill(field("v", cols)), field("v", rows)
 	ones, least := spread(constant(one)), spread(constant(negligible))
 	top, done := newLabel("rotation"), newLabel("done")
@@ -119,8 +119,7 @@ func absorbLanes() {
 
 func undoLanes() {
 	TEXT("undoLanesAVX2", NOSPLIT, "func(lastX, y, lastDirection, lastCoefficients *float64, v *struct{})")
-	pointer := func(name string) Register { return Load(Param(name), GP64()) }
-	x, y, direction, coefficients := pointer("lastX"), pointer("y"), pointer("lastDirection"), pointer("lastCoefficients")
+	x, y, direction, coefficients := parameter("lastX"), parameter("y"), parameter("lastDirection"), parameter("lastCoefficients")
 	vStride, width := byteStride("v"), field("v", cols)
 	repeat(field("v", rows), func() {
 		turnLanes(x, y, direction, coefficients, width, true)

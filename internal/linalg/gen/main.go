@@ -19,6 +19,7 @@ func main() {
 		twins(*loops)
 	} else {
 		mul()
+		scaleColumns()
 		absorb()
 		rotate()
 		mulAddLanes()
@@ -31,6 +32,8 @@ func main() {
 
 // The offsets of the fields of linalg.Matrix.
 const data, rows, cols, stride = 0, 24, 32, 40
+
+func parameter(name string) Register { return Load(Param(name), GP64()) }
 
 // field loads a field of the matrix that a parameter points to.
 func field(param string, offset int) GPVirtual {

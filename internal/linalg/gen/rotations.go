@@ -198,17 +198,18 @@ func fourRows(first, third, stride Register) []Mem {
 	return []Mem{{Base: first}, {Base: first, Index: stride, Scale: 1}, {Base: third}, {Base: third, Index: stride, Scale: 1}}
 }
 
-const one, negligible F64 = 1, 1e-290
+const one, negligible, least F64 = 1, 1e-290, 1e-307
 
 func absorb() {
 	TEXT("absorbAVX2", NOSPLIT, "func(l, v *struct{}, coefficients *float64, n int)")
 	r := rowSet{field("l", data), field("v", data), byteStride("l"), byteStride("v"), spill(field("v", rows))}
-	coefficients, n := Load(Param("coefficients"), GP64()), spill(Load(Param("n"), GP64()))
+	coefficients, n := parameter("coefficients"), spill(parameter("n"))
 	byWidth(func(fetch func(Register) direction) {
 		repeat(n, func() {
 			d := fetch(clone(r.y))
-			square, alpha, beta := d.dot(d.row), XMM(), XMM()
+			square, alpha, beta, length := d.dot(d.row), XMM(), XMM(), XMM()
 			VMOVSD(Mem{Base: r.x}, alpha)
+			VADDSD(constant(least), square, length)
 			VFMADD231SD(alpha, alpha, square)
 
 			cosine, inverse, kappa := XMM(), XMM(), XMM()
@@ -219,12 +220,15 @@ func absorb() {
 			VMOVSD(constant(negligible), beta)
 			VUCOMISD(square, beta)
 			JA(LabelRef(found))
+			// With 1/β = β/β² and κ = (1 - cosine)/|v|², no division waits for the root.
 			VSQRTSD(square, square, beta)
 			VMOVSD(beta, Mem{Base: r.x})
-			VFMADD231SD(alpha, beta, square)
-			VDIVSD(beta, cosine, inverse)
-			VDIVSD(square, cosine, kappa)
+			VDIVSD(square, cosine, inverse)
+			VDIVSD(length, cosine, kappa)
 			VMULSD(alpha, inverse, cosine)
+			VMULSD(beta, cosine, cosine)
+			VMULSD(beta, inverse, inverse)
+			VFNMADD213SD(kappa, cosine, kappa)
 			Label(found)
 			for i, c := range []Register{cosine, inverse, kappa} {
 				VMOVSD(c, Mem{Base: coefficients, Disp: 8 * i})
@@ -245,10 +249,10 @@ func absorb() {
 func rotate() {
 	TEXT("rotateAVX2", NOSPLIT, "func(x, y, v *struct{}, coefficients *float64, n int, undo bool)")
 	r := rowSet{field("x", data), field("y", data), byteStride("x"), byteStride("y"), spill(field("y", rows))}
-	v, coefficients, n := field("v", data), Load(Param("coefficients"), GP64()), Load(Param("n"), GP64())
+	v, coefficients, n := field("v", data), parameter("coefficients"), parameter("n")
 
 	// To undo, start each cursor at the last rotation and step it backward.
-	undo := Load(Param("undo"), GP64())
+	undo := parameter("undo")
 	cursors := []Register{r.x, coefficients, v}
 	steps := make([]Mem, len(cursors))
 	for i, size := range []Op{U32(8), U32(24), byteStride("v")} {
