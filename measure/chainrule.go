@@ -15,6 +15,9 @@ import (
 // right side is a difference of f, which is good to about ten digits.
 type ChainRule struct{}
 
+// leastChange is the relative change of y below which ChainRule takes no difference.
+const leastChange = 1e-10
+
 // Conditions implements [Operator].
 func (ChainRule) Conditions(s Start) ([]Condition, error) {
 	e, d := s.Equation, s.Equation.Dim()
@@ -27,6 +30,12 @@ func (ChainRule) Conditions(s Start) ([]Condition, error) {
 		// A second-order difference along the solution, back toward the start.
 		scale := min(math.Abs(t-s.T), (linalg.Norm(y)+linalg.Norm(dy)*math.Abs(t-s.T)*1e-6)/(linalg.Norm(dy)+1e-300))
 		step := (t + math.Copysign(1e-5*scale, s.T-t)) - t
+		// Just after a start the difference would be rounding alone, or 0/0.
+		speed := max(linalg.Norm(dy), math.Sqrt(linalg.Norm(y)*linalg.Norm(ddy)))
+		if math.Abs(step)*speed <= leastChange*linalg.Norm(y) {
+			clear(dst)
+			return
+		}
 		copy(dst, ddy)
 		for k, weight := range []float64{1.5, -2, 0.5} {
 			floats.AddScaledTo(probe, y, float64(k)*step, dy)
