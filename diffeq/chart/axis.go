@@ -1,8 +1,9 @@
 package chart
 
 import (
-	"fmt"
 	"math"
+	"strconv"
+	"strings"
 
 	"gonum.org/v1/plot"
 )
@@ -57,15 +58,32 @@ func roundBelow(x float64) float64 {
 func roundTicks(low, high float64) (ticks []plot.Tick) {
 	step := roundBelow((high - low) / 4)
 	for k := float64(int64(math.Ceil(low / step))); k*step <= high && len(ticks) < 20; k++ {
-		ticks = append(ticks, plot.Tick{Value: k * step, Label: fmt.Sprintf("%.14g", k*step)})
+		ticks = append(ticks, plot.Tick{Value: k * step, Label: label(k * step)})
 	}
 	return ticks
 }
 
+// decadeTicks marks the powers of ten, and 2 and 5 times them if they are few.
 func decadeTicks(low, high float64) (ticks []plot.Tick) {
-	first, last := int(math.Ceil(math.Log10(low)-1e-9)), int(math.Floor(math.Log10(high)+1e-9))
-	for k := first; k <= last; k += 1 + (last-first)/10 {
-		ticks = append(ticks, plot.Tick{Value: math.Pow10(k), Label: fmt.Sprint(math.Pow10(k))})
+	digits := []float64{1}
+	if high < 300*low {
+		digits = []float64{1, 2, 5}
+	}
+	first, last := int(math.Floor(math.Log10(low))), int(math.Ceil(math.Log10(high)))
+	for k := first; k <= last; k += 1 + (last-first)/12 {
+		for _, digit := range digits {
+			if value := digit * math.Pow10(k); value > low*(1-1e-9) && value < high*(1+1e-9) {
+				ticks = append(ticks, plot.Tick{Value: value, Label: label(value)})
+			}
+		}
 	}
 	return ticks
 }
+
+// label writes a round value without its rounding error, and a million as 1e6.
+func label(value float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 14, 64), 64)
+	return plainExponent.Replace(strconv.FormatFloat(rounded, 'g', -1, 64))
+}
+
+var plainExponent = strings.NewReplacer("e+0", "e", "e+", "e", "e-0", "e-")

@@ -112,6 +112,31 @@ func TestFitDrawsWhatTheColumnsMeasure(t *testing.T) {
 	}
 }
 
+func TestPeakAfterADoseIsDrawn(t *testing.T) {
+	dosed := problems.IVP{IVP: diffeq.IVP{
+		Y0: []float64{0}, T1: 10, F: func(dy []float64, _ float64, y []float64) { dy[0] = -20 * y[0] },
+		Jumps: []diffeq.Jump{{T: 5, Action: func(y []float64) { y[0] += 100 }}},
+	}}
+	p, err := chart.Plot(chart.Band{Of: solve(t, dosed, nil), Names: []string{""}})
+	require.NoError(t, err)
+	require.InDelta(t, 100, p.Y.Max, 0.01)
+}
+
+func TestTickLabels(t *testing.T) {
+	labels := func(logarithmic bool, y ...float64) (all []string) {
+		p, err := chart.Plot(chart.Axes{LogY: logarithmic}, chart.Line{X: []float64{0, 1}, Y: y})
+		require.NoError(t, err)
+		for _, tick := range p.Y.Tick.Marker.Ticks(p.Y.Min, p.Y.Max) {
+			all = append(all, tick.Label)
+		}
+		return all
+	}
+	require.Equal(t, []string{"0", "1e10", "2e10", "3e10", "4e10"}, labels(false, 0, 4e10))
+	require.Equal(t, []string{"0", "0.1", "0.2", "0.3", "0.4"}, labels(false, 0, 0.45))
+	require.Equal(t, []string{"5", "10", "20", "50", "100"}, labels(true, 4, 150))
+	require.Equal(t, []string{"1e-8", "1e-7", "1e-6", "1e-5"}, labels(true, 1e-8, 1e-5))
+}
+
 func TestAwkwardValuesLeaveGaps(t *testing.T) {
 	x := []float64{1, 2, 3, 4}
 	for _, y := range [][]float64{{0, 0, 0, 0}, {5, 5, 5, 5}, {1e20, 1e20, 1e20, 1e20}, {-1, math.NaN(), 3, math.Inf(1)}, {1e-320, 1, 1e308, -1e308}} {

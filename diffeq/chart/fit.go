@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"fmt"
 	"iter"
 
 	"github.com/probode/probode/diffeq"
@@ -17,7 +18,8 @@ type Fit struct {
 	Names []string // of the columns, for the legend
 
 	// Output, if not nil, writes what each column measures, in the place of
-	// Data.Components. It is applied to the mean, and there is then no band.
+	// Data.Components. It is applied to the mean, and there is then no band. For
+	// that of a fit.Experiment, pass the estimate as its last argument.
 	Output func(out []float64, t float64, y []float64)
 }
 
@@ -51,7 +53,11 @@ func (l Fit) addTo(f *figure) error {
 			column[n] = row[k]
 		}
 		colour := f.nextColour()
-		f.legend(r.name(l.Names, k), append(f.meanInBand(r, k, 1, colour), f.dots(data.Times, column, colour))...)
+		name := r.name(l.Names, k)
+		if l.Output != nil && k >= len(l.Names) { // it is no component of y
+			name = fmt.Sprint("column ", k)
+		}
+		f.legend(name, append(f.meanInBand(r, k, 1, colour), f.dots(data.Times, column, colour))...)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package chart
 
 import (
 	"cmp"
-	"fmt"
 	"image/color"
 	"math"
 	"math/rand/v2"
@@ -45,7 +44,7 @@ func (b Band) addTo(f *figure) error {
 		f.legend(r.name(b.Names, k), f.meanInBand(r, k, factor, f.nextColour())...)
 	}
 	if factor != 1 {
-		f.legend(fmt.Sprintf("±2 standard deviations, magnified %g times", factor), &plotter.Polygon{Color: color.Gray{Y: 210}, LineStyle: noOutline})
+		f.legend("±2 standard deviations, magnified "+label(factor)+" times", &plotter.Polygon{Color: color.Gray{Y: 210}, LineStyle: noOutline})
 	}
 	return nil
 }
@@ -101,7 +100,7 @@ type Samples struct {
 	Components []int    // nil is the first seven
 	Names      []string // of those components, for the legend
 	Count      int      // 20 by default
-	Seed       uint64
+	Seed       uint64   // chooses the paths
 
 	// Magnify multiplies each path's distance from the mean, and the legend says
 	// so. It may be [Visible].
@@ -137,7 +136,7 @@ func (s Samples) addTo(f *figure) error {
 		f.legend(r.name(s.Names, k), f.bundle(r.t, paths[k], f.nextColour()))
 	}
 	if factor != 1 {
-		f.legend(fmt.Sprintf("distance from the mean magnified %g times", factor))
+		f.legend("distance from the mean magnified " + label(factor) + " times")
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package chart
 import (
 	"fmt"
 	"iter"
+	"math"
 	"reflect"
 
 	"github.com/probode/probode/diffeq"
@@ -20,6 +21,8 @@ type Source interface {
 const (
 	smoothCurve = 800 // points
 	mostCurves  = 7   // drawn when the caller chooses none
+
+	instant = 1e-6 // the share of a step after which to look for a jump
 )
 
 // A trace is some components of a Source, read closely enough to look smooth.
@@ -61,6 +64,9 @@ func read(source Source, components []int) (*trace, error) {
 	for p := range source.Points() {
 		if len(r.t) > 0 {
 			from := r.t[len(r.t)-1]
+			if after, err := source.At(from + instant*(p.T-from)); err == nil && r.jumpsTo(after, p) {
+				r.add(after)
+			}
 			for k := 1; k < pieces; k++ {
 				if between, err := source.At(from + (p.T-from)*float64(k)/float64(pieces)); err == nil {
 					r.add(between)
@@ -70,6 +76,19 @@ func read(source Source, components []int) (*trace, error) {
 		r.add(p)
 	}
 	return r, nil
+}
+
+// jumpsTo reports whether the mean moves in an instant by a fair share of what it
+// does in the whole step. A Source gives the state before a jump, so the peak
+// after a dose would otherwise be cut off.
+func (r *trace) jumpsTo(after, end diffeq.Point) bool {
+	for k, i := range r.components {
+		before := r.mean[k][len(r.t)-1]
+		if math.Abs(after.Mean[i]-before) > math.Abs(end.Mean[i]-before)/10 {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *trace) add(p diffeq.Point) {
