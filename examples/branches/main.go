@@ -34,5 +34,5 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("saved branches.png")
+	fmt.Println("The picture is branches.png.")
 }

@@ -67,7 +67,7 @@ func save(file string, plots ...*plot.Plot) {
 	if err := chart.Write(file, plots...); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("saved", file)
+	fmt.Printf("The picture is %s.\n", file)
 }
 
 func must[T any](value T, err error) T {

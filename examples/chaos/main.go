@@ -39,7 +39,7 @@ func main() {
 	spread, err := chart.Plot(chart.StdDev{Of: e, Components: x, Names: []string{"spread"}}, chart.Line{X: times, Y: errors, Name: "true error"})
 	check(err)
 	check(chart.Write("chaos.png", paths, spread))
-	fmt.Println("saved chaos.png")
+	fmt.Println("The picture is chaos.png.")
 }
 
 func check(err error) {

@@ -31,7 +31,7 @@ var ctx = context.Background()
 func main() {
 	fmt.Printf("%-47s %5s  %-19s %s\n", "95% intervals", "truth", "error ignored", "error counted")
 	check(chart.Write("coarseposterior.png", neuron(), lorenz(), rod()))
-	fmt.Println("Saved coarseposterior.png")
+	fmt.Println("The picture is coarseposterior.png.")
 }
 
 // simulated returns the problem of finding one parameter from 20 measurements.

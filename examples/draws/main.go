@@ -33,7 +33,7 @@ func main() {
 		panels = append(panels, panel)
 	}
 	check(chart.Write("draws.png", panels...))
-	fmt.Println("saved draws.png")
+	fmt.Println("The picture is draws.png.")
 }
 
 func check(err error) {

@@ -75,9 +75,15 @@ func run(ctx context.Context) error {
 			fmt.Printf("%3.0f   %8.3f   %6.2f ± %.2f   %11.2f\n", t, truth.Mean[0], estimate.Mean[2], estimate.StdDev[2], disturbance(t))
 		}
 	}
+	position, err := chart.Plot(chart.Axes{Title: "Holding a position against an unknown force", X: "t", Y: "position"}, chart.Line{X: times, Y: positions})
+	if err != nil {
+		return err
+	}
+	force, err := chart.Plot(chart.Axes{X: "t", Y: "force"},
+		chart.Line{X: times, Y: inferred, Name: "inferred"}, chart.Line{X: times, Y: forces, Name: "true", Reference: true})
+	if err != nil {
+		return err
+	}
 	fmt.Println("The picture is embed.png.")
-	_, err = chart.Save("embed.png", chart.Axes{Title: "Holding a position against an unknown force", X: "t"},
-		chart.Line{X: times, Y: positions, Name: "position"}, chart.Line{X: times, Y: inferred, Name: "inferred force"},
-		chart.Line{X: times, Y: forces, Name: "true force", Reference: true})
-	return err
+	return chart.Write("embed.png", position, force)
 }

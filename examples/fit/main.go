@@ -44,14 +44,10 @@ func main() {
 	check(err)
 	fmt.Printf("noise %.2f; the profile interval of %s is %.4g to %.4g\n", result.Levels[0], result.Names[0], interval.Min, interval.Max)
 
-	prey, predators := chart.Dots{X: data.Times, Name: "prey counted"}, chart.Dots{X: data.Times, Name: "predators counted"}
-	for _, row := range data.Values {
-		prey.Y, predators.Y = append(prey.Y, row[0]), append(predators.Y, row[1])
-	}
-	_, err = chart.Save("fit.png", chart.Axes{Title: "The fitted model", X: "year"},
-		chart.Band{Of: result.Solutions[0], Names: []string{"prey", "predators"}}, prey, predators)
+	_, err = chart.Save("fit.png", chart.Axes{Title: "The fitted model and the counts", X: "year", Y: "population"},
+		chart.Fit{Of: result.Solutions[0], Data: data, Names: []string{"prey", "predators"}})
 	check(err)
-	fmt.Println("Saved fit.png")
+	fmt.Println("The picture is fit.png.")
 }
 
 func check(err error) {

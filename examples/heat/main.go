@@ -39,7 +39,7 @@ func main() {
 			draw(e, x[1:points-1])
 		}
 	}
-	fmt.Println("saved heat.png")
+	fmt.Println("The picture is heat.png.")
 }
 
 // discretize returns the equation at the inner points as a function of the error

@@ -49,12 +49,13 @@ func run(ctx context.Context) error {
 			drift = max(drift, math.Abs(energy(p.Mean)-energy(problem.Y0)))
 		}
 		fmt.Printf("%s, the energy of %.4f drifts by %.1e in %d steps.\n", name, energy(problem.Y0), drift, sol.Stats().Steps)
-		panel, err := chart.Plot(chart.Axes{Title: name, X: "y", Y: "y'"}, section)
+		panel, err := chart.Plot(chart.Axes{Title: name + ": the section at x = 0", X: "y", Y: "y'"}, section)
 		if err != nil {
 			return err
 		}
 		panels = append(panels, panel)
 	}
-	fmt.Println("The sections at x = 0 are in henonheiles.png.")
+	panels[1].X, panels[1].Y = panels[0].X, panels[0].Y // to one scale
+	fmt.Println("The picture is henonheiles.png.")
 	return chart.Write("henonheiles.png", panels...)
 }

@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"time"
 
+	"gonum.org/v1/plot"
+
 	"github.com/probode/probode/diffeq"
 	"github.com/probode/probode/diffeq/chart"
 	"github.com/probode/probode/diffeq/problems"
@@ -45,8 +47,10 @@ func main() {
 
 	const many = 30_000
 	measured, ideal := chart.Dots{Name: "parallel.IEKS"}, chart.Line{Name: "if all were shared", Reference: true}
+	var ticks plot.ConstantTicks
 	for workers := 1; workers <= max(4, runtime.GOMAXPROCS(0)); workers *= 2 {
 		measured.X, measured.Y = append(measured.X, float64(workers)), append(measured.Y, milliseconds(parallel.IEKS{Workers: workers}, many))
+		ticks = append(ticks, plot.Tick{Value: float64(workers), Label: fmt.Sprint(workers)})
 		ideal.X, ideal.Y = measured.X, append(ideal.Y, measured.Y[0]/float64(min(workers, runtime.GOMAXPROCS(0))))
 	}
 	fmt.Printf("\n%-14s %6.0f\n%-14s %6.1f at %d steps\n", "workers", measured.X, measured.Name, measured.Y, many)
@@ -55,8 +59,9 @@ func main() {
 	check(err)
 	second, err := chart.Plot(chart.Axes{Title: "Time against the workers", X: "workers", Y: "milliseconds"}, measured, ideal)
 	check(err)
+	second.X.Tick.Marker, second.Y.Min, second.Y.Max = ticks, 0, 1.2*second.Y.Max
 	check(chart.Write("parallel.png", first, second))
-	fmt.Println("The picture is in parallel.png.")
+	fmt.Println("The picture is parallel.png.")
 }
 
 func check(err error) {

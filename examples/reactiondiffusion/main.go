@@ -29,9 +29,9 @@ func (s square) Y(row int) float64         { return s.X(row) }
 func (s square) Z(column, row int) float64 { return s[row*side+column] }
 
 func panel(name string, values []float64) *plot.Plot {
-	p, colours := plot.New(), plotter.NewHeatMap(square(values), moreland.ExtendedBlackBody().Palette(255))
-	p.Title.Text = fmt.Sprintf("%s, from %.2g (black) to %.2g (white)", name, slices.Min(values), slices.Max(values))
-	colours.Rasterized = true
+	p, colours := plot.New(), plotter.NewHeatMap(square(values), moreland.SmoothBlueRed().Palette(255))
+	p.Title.Text = fmt.Sprintf("%s, from %.2g (blue) to %.2g (red)", name, slices.Min(values), slices.Max(values))
+	p.X.Label.Text, p.Y.Label.Text, colours.Rasterized = "x", "y", true
 	p.Add(colours)
 	fmt.Println(p.Title.Text)
 	return p

@@ -88,7 +88,7 @@ func run(ctx context.Context) error {
 	}
 	fmt.Printf("The population strays by at most %.0e in the mean and %.0e in a sample.\n", inMean, inSample)
 
-	people, err := chart.Plot(chart.Axes{Title: "An epidemic with a lockdown", Y: "share of the population"},
+	people, err := chart.Plot(chart.Axes{Title: "An epidemic with a lockdown", X: "day", Y: "share of the population"},
 		chart.Band{Of: sol, Components: []int{0, 1, 2, 3}, Names: []string{"susceptible", "infected", "recovered", "dead"}},
 		chart.Dots{X: data.Times, Y: counts, Name: "counts"})
 	if err != nil {

@@ -52,7 +52,7 @@ func main() {
 	}
 	_, err = chart.Save("tempering.png", layers...)
 	check(err)
-	fmt.Println("Saved tempering.png")
+	fmt.Println("The picture is tempering.png.")
 }
 
 func check(err error) {

@@ -38,5 +38,5 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("saved uncertainstart.png")
+	fmt.Println("The picture is uncertainstart.png.")
 }
