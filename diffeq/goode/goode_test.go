@@ -163,6 +163,63 @@ func TestSamplesHaveTheCovariance(t *testing.T) {
 	assert.ErrorIs(t, err, diffeq.ErrInvalid)
 }
 
+func TestPointsAreTheNodes(t *testing.T) {
+	forward := problems.CashMazzia(0.1)[0]
+	backward := forward.BVP
+	backward.T0, backward.T1, backward.BC = 1, 0, func(res, y0, y1 []float64) { forward.BC(res, y1, y0) }
+	for _, p := range []diffeq.BVP{forward.BVP, backward} {
+		sol, err := goode.Solve(t.Context(), p, &goode.Settings{Nodes: 21})
+		require.NoError(t, err)
+		points := slices.Collect(sol.Points())
+		require.Len(t, points, 21)
+		for n, point := range points {
+			assert.InDelta(t, p.T0+(p.T1-p.T0)*float64(n)/20, point.T, 1e-15)
+			assert.InDelta(t, forward.Exact(point.T), point.Mean[0], 1e-5)
+			same, err := sol.At(point.T)
+			require.NoError(t, err)
+			assert.Equal(t, same, point)
+		}
+		assert.NotPanics(t, func() {
+			for range sol.Points() {
+				break
+			}
+		})
+	}
+}
+
+// The calibrated amplitude is the factor by which the bars of amplitude 1 miss the
+// true error, in the geometric mean over the components.
+func TestAmplitude(t *testing.T) {
+	wave := diffeq.BVP{ // y = sin 3t
+		Dim: 2, T1: 2,
+		F:  func(dy []float64, _ float64, y []float64) { dy[0], dy[1] = y[1], -9*y[0] },
+		BC: func(res, y0, y1 []float64) { res[0], res[1] = y0[0], y1[1]-3*math.Cos(6) },
+	}
+	solve := func(amplitude float64) *goode.Solution {
+		sol, err := goode.Solve(t.Context(), wave, &goode.Settings{Nodes: 11, LengthScale: 0.4, Amplitude: amplitude})
+		require.NoError(t, err)
+		return sol
+	}
+	unit, given, calibrated := solve(1), solve(2.5), solve(0)
+	assert.Equal(t, 2.5, given.Amplitude())
+
+	var miss, spread [2]float64
+	for _, at := range floats.Span(make([]float64, 21), 0, 2) {
+		want, err := unit.At(at)
+		require.NoError(t, err)
+		for i, y := range []float64{math.Sin(3 * at), 3 * math.Cos(3*at)} {
+			miss[i], spread[i] = math.Hypot(miss[i], want.Mean[i]-y), math.Hypot(spread[i], want.StdDev[i])
+		}
+		for _, sol := range []*goode.Solution{given, calibrated} {
+			got, err := sol.At(at)
+			require.NoError(t, err)
+			assert.Equal(t, want.Mean, got.Mean)
+			assert.InEpsilon(t, sol.Amplitude()*want.StdDev[1], got.StdDev[1], 1e-12)
+		}
+	}
+	assert.InEpsilon(t, math.Sqrt(miss[0]/spread[0]*miss[1]/spread[1]), calibrated.Amplitude(), 0.05)
+}
+
 func TestFailures(t *testing.T) {
 	bratu := problems.Bratu(1).BVP
 	for word, s := range map[string]goode.Settings{
