@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/probode/probode/diffeq"
+	"github.com/probode/probode/diffeq/ensemble"
 	"github.com/probode/probode/diffeq/fit"
 	"github.com/probode/probode/measure"
 )
@@ -23,6 +24,36 @@ func elimination() fit.Problem {
 			Data: measure.Data{Times: []float64{0.5, 1, 2, 4, 6, 8}, Values: [][]float64{{8.7}, {7.3}, {5.6}, {2.9}, {1.7}, {0.9}}},
 		}},
 	}
+}
+
+func Example() {
+	ctx, experiment := context.Background(), elimination().Experiments[0]
+	model, data := experiment.Model, experiment.Data
+
+	result, err := fit.Estimate(ctx, fit.Problem{
+		Params:      []fit.Param{{Name: "rate", Start: 1}, {Name: "dose", Start: 1}},
+		Experiments: []fit.Experiment{{Model: model, Data: data}}, // model(theta) returns a diffeq.Problem
+	}, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(result) // estimates, standard errors, intervals and warnings
+
+	forecast, err := ensemble.Propagate(ctx, model, result.Theta, result.Cov, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	start, err := forecast.At(0) // which is the dose
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("at first %.3f ± %.2f\n", start.Mean[0], start.StdDev[0])
+	// Output:
+	// parameter  estimate  std. error  95% interval
+	// rate       0.30234   0.0071      0.2827 to 0.322
+	// dose       10.049    0.12        9.717 to 10.38
+	// log-likelihood 6.12, RSS 0.045701
+	// at first 10.049 ± 0.12
 }
 
 func ExampleEstimate() {
