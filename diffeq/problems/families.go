@@ -22,7 +22,7 @@ func Neuron(a, b, c, t1 float64) diffeq.IVP {
 	}}
 }
 
-// Convection is Lorenz with the given Rayleigh number in the place of 28.
+// Convection is Lorenz's system with the given Rayleigh number, from (-12, -5, 38).
 func Convection(rho, t1 float64) diffeq.IVP {
 	return diffeq.IVP{Y0: []float64{-12, -5, 38}, T1: t1, F: func(dy []float64, _ float64, y []float64) {
 		dy[0], dy[1], dy[2] = 10*(y[1]-y[0]), rho*y[0]-y[1]-y[0]*y[2], y[0]*y[1]-8*y[2]/3

@@ -9,32 +9,17 @@ import (
 
 // LotkaVolterra is a predator and its prey, over about three cycles.
 func LotkaVolterra() IVP {
-	return IVP{Name: "lotka", End: []float64{1.026344767575, 0.909691078136}, IVP: diffeq.IVP{
-		Y0: []float64{1, 1}, T1: 10,
-		F: func(dy []float64, _ float64, y []float64) {
-			dy[0], dy[1] = 1.5*y[0]-y[0]*y[1], -3*y[1]+y[0]*y[1]
-		},
-	}}
+	return IVP{Name: "lotka", End: []float64{1.026344767575, 0.909691078136}, IVP: PredatorPrey(1.5, 1, 3, 1, []float64{1, 1}, 10)}
 }
 
 // FitzHughNagumo is a spiking neuron.
 func FitzHughNagumo() IVP {
-	return IVP{Name: "fhn", End: []float64{1.896941801015, 0.304481036895}, IVP: diffeq.IVP{
-		Y0: []float64{-1, 1}, T1: 20,
-		F: func(dy []float64, _ float64, y []float64) {
-			dy[0], dy[1] = 3*(y[0]-y[0]*y[0]*y[0]/3+y[1]), -(y[0]-0.2+0.2*y[1])/3
-		},
-	}}
+	return IVP{Name: "fhn", End: []float64{1.896941801015, 0.304481036895}, IVP: Neuron(0.2, 0.2, 3, 20)}
 }
 
 // Lorenz is Lorenz's chaotic system of 1963.
 func Lorenz() IVP {
-	return IVP{Name: "lorenz", IVP: diffeq.IVP{
-		Y0: []float64{-12, -5, 38}, T1: 20,
-		F: func(dy []float64, _ float64, y []float64) {
-			dy[0], dy[1], dy[2] = 10*(y[1]-y[0]), 28*y[0]-y[1]-y[0]*y[2], y[0]*y[1]-8*y[2]/3
-		},
-	}}
+	return IVP{Name: "lorenz", IVP: Convection(28, 20)}
 }
 
 // Lorenz96 is a ring of n ≥ 4 weather variables, just off its equilibrium.
