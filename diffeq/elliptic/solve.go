@@ -38,8 +38,8 @@ type Settings struct {
 	// distance from the mean.
 	Scale float64
 
-	Paths int // 100 by default
-	Seed  uint64
+	Paths int    // 100 by default
+	Seed  uint64 // makes every random choice
 }
 
 const (

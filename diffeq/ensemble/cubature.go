@@ -5,6 +5,8 @@ import (
 	"math/bits"
 
 	"gonum.org/v1/gonum/integrate/quad"
+
+	"github.com/probode/probode/internal/stream"
 )
 
 // A rule integrates against the standard normal distribution. All its weights are
@@ -87,4 +89,15 @@ func signColumns(n, strength int) (columns []uint) {
 		columns = append(columns, column)
 	}
 	return columns
+}
+
+// sampling is the rule of plain Monte Carlo.
+func sampling(paths int, seed uint64) rule {
+	return rule{paths, func(z []float64, index int) float64 {
+		random := stream.New(seed, index)
+		for k := range z {
+			z[k] = random.NormFloat64()
+		}
+		return 1 / float64(paths)
+	}}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/internal/linalg"
-	"github.com/probode/probode/internal/stream"
 )
 
 // Propagate carries Gaussian uncertainty in x, such as initial values and
@@ -126,14 +125,4 @@ func principalAxes(mean []float64, cov mat.Symmetric) ([][]float64, error) {
 		}
 	}
 	return axes, nil
-}
-
-func sampling(paths int, seed uint64) rule {
-	return rule{paths, func(z []float64, index int) float64 {
-		random := stream.New(seed, index)
-		for k := range z {
-			z[k] = random.NormFloat64()
-		}
-		return 1 / float64(paths)
-	}}
 }

@@ -19,10 +19,11 @@ type Settings struct {
 
 	// Step is the longest step of Run's method. Each stretch between jumps is cut
 	// into equal steps, and into enough of them to interpolate at the method's
-	// order. None is longer than the shortest lag. By default the step is halved until the error is about 0.1% of the
-	// solution's range, or there are 12,800.
+	// order. None is longer than the shortest lag. By default the step is halved
+	// until the error is about 0.1% of the solution's range, or there are 12,800.
 	Step float64
 
+	// Seed makes every random choice.
 	Seed uint64
 
 	// Workers is the number of goroutines. Zero is one, and negative is all cores.

@@ -13,31 +13,6 @@ import (
 	"github.com/probode/probode/internal/fault"
 )
 
-// Interval returns the confidence interval of the j-th parameter that its
-// standard error gives, cut to its bounds. It uses Student's distribution if the
-// level of the noise was estimated.
-func (r *Result) Interval(j int, confidence float64) (Interval, error) {
-	if err := r.checkInterval(j, confidence); err != nil {
-		return Interval{}, err
-	}
-	width := distuv.UnitNormal.Quantile((1 + confidence) / 2)
-	if positive(r.freedom) {
-		width = distuv.StudentsT{Sigma: 1, Nu: r.freedom}.Quantile((1 + confidence) / 2)
-	}
-	v := r.task.variables[j]
-	return Interval{v.Clamp(r.Theta[j] - width*r.StdErr[j]), v.Clamp(r.Theta[j] + width*r.StdErr[j])}, nil
-}
-
-func (r *Result) checkInterval(j int, confidence float64) error {
-	switch {
-	case j < 0 || j >= len(r.Theta):
-		return fault.Invalid("there is no parameter %d among %d", j, len(r.Theta))
-	case !(confidence > 0 && confidence < 1):
-		return fault.Invalid("the confidence is %g: it must lie between 0 and 1", confidence)
-	}
-	return nil
-}
-
 // Profile returns the profile-likelihood interval of the j-th parameter: the
 // values at which the best choice of the others passes the likelihood-ratio test.
 // A side that never fails it ends at the parameter's bound, which may be infinite.
@@ -124,8 +99,7 @@ func (p *profile) valueAt(x []float64) float64 {
 }
 
 // visit maximises over the other variables with the j-th at the given value,
-// starting from a station. Where the model
-// fails, the root is infinite.
+// starting from a station. Where the model fails, the root is infinite.
 func (p *profile) visit(from station, value float64) (station, error) {
 	x, j := slices.Clone(from.x), p.j
 	x[j] = value

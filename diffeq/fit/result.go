@@ -37,12 +37,13 @@ type Result struct {
 	// likely value, and zero for the others.
 	Levels []float64
 
-	// Solutions has the fitted solution of each experiment.
+	// Solutions has the fitted solution of each experiment. Their bars are the
+	// solver's alone: ensemble.Propagate, given Theta and Cov, adds the estimates'.
 	Solutions []*diffeq.Solution
 
 	Converged      bool
-	AtBound        []bool
-	Unidentifiable []bool
+	AtBound        []bool // free, and yet at an end of its Bounds
+	Unidentifiable []bool // other values fit as well
 
 	// Warnings says in words whatever is wrong with the estimate.
 	Warnings []string

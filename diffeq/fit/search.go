@@ -54,24 +54,6 @@ func (t *task) newSearch() *search {
 	return s
 }
 
-// thinned returns the series with fewer times, evenly chosen for each column.
-func (s *series) thinned() *series {
-	columns, _ := s.byColumn()
-	var moments []moment
-	seen := make([]int, s.columns)
-	for _, m := range s.moments {
-		keep := false
-		for _, d := range m.data {
-			keep = keep || seen[d.column]%(1+(len(columns[d.column])-2)/searchMoments) == 0
-			seen[d.column]++
-		}
-		if keep {
-			moments = append(moments, m)
-		}
-	}
-	return s.with(moments)
-}
-
 // A way leads from a start to a point from which to descend, or else gives nil.
 type way func(start []float64) []float64
 

@@ -156,6 +156,24 @@ func (s *series) with(moments []moment) *series {
 	return &part
 }
 
+// thinned returns the series with fewer times, evenly chosen for each column.
+func (s *series) thinned() *series {
+	columns, _ := s.byColumn()
+	var moments []moment
+	seen := make([]int, s.columns)
+	for _, m := range s.moments {
+		keep := false
+		for _, d := range m.data {
+			keep = keep || seen[d.column]%(1+(len(columns[d.column])-2)/searchMoments) == 0
+			seen[d.column]++
+		}
+		if keep {
+			moments = append(moments, m)
+		}
+	}
+	return s.with(moments)
+}
+
 // byColumn returns, for each column, the values that are not missing in order of
 // time, and their places among all the values.
 func (s *series) byColumn() (values [][]float64, places [][]int) {

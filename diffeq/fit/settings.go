@@ -33,18 +33,18 @@ const (
 	// Classical takes the solver's mean for the solution.
 	Classical
 
-	// Randomized averages the likelihood over the paths of the
-	// randomised solver in Settings.Ensemble. The chain still has the exact
-	// posterior of that model (Conrad and others 2017; Chkrebtii and others 2016).
-	// It and the next two are for Sample only.
+	// Randomized averages the likelihood over the paths of the randomised solver in
+	// Settings.Ensemble. The chain still has the exact posterior of that model
+	// (Conrad and others 2017; Chkrebtii and others 2016). It and the next two
+	// are for Sample only.
 	Randomized
 
-	// ABC weighs one simulation by exp(-d²/2), where d is its
-	// distance from the Summaries observed.
+	// ABC weighs one simulation by exp(-d²/2), where d is its distance from the
+	// Summaries observed.
 	ABC
 
-	// Synthetic is the Gaussian that fits the Summaries of many
-	// simulations (Wood 2010).
+	// Synthetic is the Gaussian that fits the Summaries of many simulations
+	// (Wood 2010).
 	Synthetic
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/probode/probode/diffeq"
 	"github.com/probode/probode/internal/fault"
+	"github.com/probode/probode/internal/stream"
 	"github.com/probode/probode/measure"
 )
 
@@ -42,7 +43,7 @@ func (e Experiment) Simulate(ctx context.Context, theta []float64, src rand.Sour
 	for row, values := range data.Values {
 		data.Values[row] = slices.Clone(values)
 	}
-	rng := rand.New(cmp.Or[rand.Source](src, rand.NewPCG(rand.Uint64(), rand.Uint64())))
+	rng := stream.From(src)
 	for _, m := range s.moments {
 		pass.Mean(y, 0, locate(pass.Posterior, m.t))
 		g.predict(g.values, m.t, y)

@@ -1,7 +1,6 @@
 package goode
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -14,6 +13,7 @@ import (
 	"github.com/probode/probode/internal/defect"
 	"github.com/probode/probode/internal/fault"
 	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/internal/stream"
 )
 
 // Solution is a Gaussian process over the solution. It is safe for concurrent use.
@@ -125,7 +125,7 @@ func (s *Solution) Sample(times []float64, src rand.Source) (*mat.Dense, error) 
 	if !eigen.Factorize(cov, true) {
 		return nil, fmt.Errorf("%w: the covariance could not be diagonalised", fault.ErrNoConvergence)
 	}
-	rng, sources := rand.New(cmp.Or[rand.Source](src, rand.NewPCG(rand.Uint64(), rand.Uint64()))), eigen.Values(nil)
+	rng, sources := stream.From(src), eigen.Values(nil)
 	for i, variance := range sources {
 		sources[i] = math.Sqrt(max(variance, 0)) * rng.NormFloat64()
 	}

@@ -23,6 +23,15 @@ func Derive(seed uint64, member int) uint64 {
 	return own.Uint64()
 }
 
+// From returns a generator on a user's source, or on one seeded at random if that
+// is nil.
+func From(src rand.Source) *rand.Rand {
+	if src == nil {
+		src = rand.NewPCG(rand.Uint64(), rand.Uint64())
+	}
+	return rand.New(src)
+}
+
 // Source is a generator that can be moved to a member's stream at no cost.
 type Source struct {
 	rand.Rand
