@@ -220,7 +220,8 @@ func (p pairing) check(t *testing.T, step float64) {
 		require.NoError(t, err, p)
 		p.exact(want, got.T)
 		for i, y := range want {
-			squares += math.Pow((y-got.Mean[i])/got.StdDev[i], 2)
+			ratio := (y - got.Mean[i]) / got.StdDev[i]
+			squares += ratio * ratio
 			largest, widest = max(largest, math.Abs(y-got.Mean[i])), max(widest, got.StdDev[i])
 		}
 	}
