@@ -262,3 +262,22 @@ func TestPairings(t *testing.T) {
 		})
 	}
 }
+
+// Fixed steps cannot shrink away from trouble, and an event on a grid point leaves
+// a sliver of a step to one side.
+func TestPairingsOnAGrid(t *testing.T) {
+	for _, f := range forms(0.55) {
+		for _, p := range f.pairings() {
+			if *everyPairing || p.prior.name == "IWP" && p.linearization == measure.Auto || among(p.String(),
+				"first order/IOUP/ChainRule/Auto/EKS", // the prior predicts exactly
+				"event/Matern/ChainRule/Auto/EKS",     // the operator moves the state off the event
+				"delay/Matern/ChainRule/Auto/EKF",     // the operator differences the past
+			) {
+				p.check(t, 0.05)
+			}
+			if p.name == "event" && p.operator.name == "noise" && p.linearization == measure.Auto {
+				p.check(t, 0)
+			}
+		}
+	}
+}

@@ -73,6 +73,7 @@ type diffusionMemory struct {
 	firstStep float64   // of the constant kinds
 	norms     []float64 // of the innovations, for the fixed kinds
 	steps     int
+	lengths   [2]float64 // of the last step, and of the one before
 }
 
 // setNoise sets the size σ·|h|^(q+½) of the step's noise, and the Unit.
@@ -168,6 +169,7 @@ func (c *calibration) record(s *State) {
 	c.level = c.proposedLevel
 	copy(c.own, c.proposedOwn)
 	c.steps++
+	c.lengths = [2]float64{math.Abs(s.H), c.lengths[0]}
 }
 
 // Scale returns the factors by which the standard deviations of the pass so far

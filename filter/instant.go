@@ -17,6 +17,11 @@ type Observation struct {
 // of the terms that it sums. One that says nothing new then does nothing.
 const LeastNoise = 1e-7
 
+// mostSurprise bounds an observation's innovation, in standard deviations. Where
+// the prior has predicted exactly, the spread is next to nothing, and rounding in
+// the residual would overflow the smoother.
+const mostSurprise = 1e20
+
 // Observe conditions prev on an observation, into next. The layout is dense.
 func (f *Filter) Observe(next, prev *State, o *Observation) error {
 	next.T, next.H, next.Unit, next.Restarted, next.Inner = prev.T, prev.H, prev.Unit, false, prev.Inner
@@ -32,7 +37,7 @@ func (f *Filter) Observe(next, prev *State, o *Observation) error {
 				spread += math.Abs(h) * linalg.Norm(factor.Row(j))
 			}
 		}
-		c.triangle.Set(i, i, min(max(o.StdDev[i]/next.Unit, LeastNoise*spread), 1e140))
+		c.triangle.Set(i, i, min(max(o.StdDev[i]/next.Unit, LeastNoise*spread, math.Abs(o.Residual[i])/next.Unit/mostSurprise), 1e140))
 	}
 	c.link.Absorb(&c.triangle)
 
@@ -103,7 +108,15 @@ func (f *Filter) Restart(next, prev *State) error {
 		}
 	}
 	b, p := l.Block, l.Degree
+
+	// Under noise, the shorter the step the wider the derivatives spread. If an event
+	// has cut the last to a sliver, their spread says nothing of the next.
+	h := f.calibration.lengths
+	sliver := f.model.Noise != nil && h[0] < h[1]/2 && h[0] == math.Abs(prev.H)
 	f.carry(next, prev, func(group int, rows *linalg.Matrix) {
+		if sliver {
+			clear(rows.Data[p*b*rows.Stride:])
+		}
 		for k := 1; k <= l.Order; k++ {
 			higher := rows.Data[k*b*rows.Stride:]
 			linalg.ScaleTo(higher, next.H/prev.H, higher)

@@ -33,6 +33,23 @@ func (p *Past) AddMean(prev, next *filter.State) {
 	p.add(&p.scratch)
 }
 
+// Revise moves the end of the last step as an observation there has moved the
+// filter's mean. Otherwise the past would jump at every grid point.
+func (p *Past) Revise(before, after *filter.State) {
+	if len(p.records) == 0 || before.Restarted {
+		return
+	}
+	last, mean := &p.records[len(p.records)-1], after.Mean()
+	if last.span.T1 != after.T || last.span.H != after.H {
+		return
+	}
+	surprise := last.span.Ends[len(mean):]
+	for i, v := range before.Mean() {
+		surprise[i] += mean[i] - v
+	}
+	copy(last.end, mean)
+}
+
 func (p *Past) add(r *record) {
 	for p.first < len(p.records) && p.records[p.first].span.T1 < r.span.T0-2*p.horizon {
 		p.first++

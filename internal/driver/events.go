@@ -160,7 +160,9 @@ func (m *March) act(ctx context.Context, c Crossing, s *surface) (err error) {
 	}
 	filter.Arguments(m.y, m.newest().Mean(), m.newest().Layout().Dim(), m.newest().H)
 	rounding := math.Abs(s.delay(m.y)) * 8 * linalg.Epsilon
-	deadBand := 2*math.Abs(s.event.G(c.T, m.y)) + min(math.Abs(s.rate), math.MaxFloat64)*rounding
+	g := s.event.G(c.T, m.y)
+	s.miss = -g / s.rate // anew, since operators move the state after it has landed
+	deadBand := 2*math.Abs(g) + min(math.Abs(s.rate), math.MaxFloat64)*rounding
 	if m.stopped, err = m.jump(ctx, s, s.event.Action); err != nil || m.stopped {
 		return err
 	}

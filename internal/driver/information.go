@@ -149,6 +149,9 @@ func (m *March) observe(ctx context.Context, batches []*law.Batch) error {
 		if err := batch.Apply(m.filter, &m.next, m.newest()); err != nil {
 			return err
 		}
+		if m.past != nil {
+			m.past.Revise(m.newest(), &m.next)
+		}
 		if err := m.add(ctx, &m.next); err != nil {
 			return err
 		}
