@@ -96,14 +96,20 @@ func (c *calibration) setNoise(next, prev *State, m *measurement) {
 		}
 	}
 
+	// What is remembered is the noise of a velocity, not of its Nordsieck entry. That
+	// would swamp the inherited covariance as the steps shrink, and shrink them further.
+	scale := 1.0
+	if s.Degree == 2 {
+		scale = math.Abs(next.H)
+	}
 	sizes, unit := next.data[s.noise:][:len(c.shares)], smallestUnit
 	for i, share := range c.shares {
 		if sizes[i] = level * share; c.Diffusion == ComponentDynamicDiffusion {
 			sizes[i] = math.Abs(c.whitened[i])
 		}
 		if c.own != nil && c.sharing != Evenly {
-			sizes[i] = max(commonShare*sizes[i], c.proposedOwn[i], fall*c.own[i])
-			c.proposedOwn[i] = sizes[i]
+			sizes[i] = linalg.Larger(linalg.Larger(commonShare*sizes[i], c.proposedOwn[i]), fall*c.own[i]*scale)
+			c.proposedOwn[i] = sizes[i] / scale
 		}
 		if m.rate != nil {
 			row := prev.Filtered(i/s.Block, i%s.Block, 1)
