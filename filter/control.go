@@ -26,6 +26,10 @@ func SmallestStep(t float64) float64 { return linalg.Larger(4*linalg.Epsilon*mat
 type Controller struct {
 	Order int
 
+	// Steady keeps the step as it is while that is nearly right, for a filter that
+	// pays for each new length.
+	Steady bool
+
 	lastLog  float64 // of the error of the last accepted step
 	rejected bool
 }
@@ -36,6 +40,7 @@ const (
 
 	integralGain, proportionalGain = 0.4, 0.25
 	largestGrowth, largestCut      = 5, 0.1
+	leastChange, mostChange        = 0.95, 1.08
 )
 
 // FirstStep returns the length of a first step from the exact state s: one on
@@ -69,6 +74,9 @@ func (c *Controller) Judge(relativeError float64) (accept bool, ratio float64) {
 	ratio = linalg.Smaller(roughExp(proportionalGain*c.lastLog-(integralGain+proportionalGain)*logError), largestGrowth)
 	if c.rejected {
 		ratio = min(ratio, 1)
+	}
+	if c.Steady && ratio > leastChange && ratio < mostChange {
+		ratio = 1
 	}
 	c.lastLog, c.rejected = linalg.Larger(logError, -1), false
 	return true, ratio

@@ -34,12 +34,17 @@ func New(m Model) *Filter {
 	f.transitions = newTransitions(f.shape)
 	f.measurement.init(&f.model, f.shape)
 	f.calibration.init(&f.model, f.shape)
-	f.worker.init(f.shape)
+	f.worker = newWorker(f.shape)
 	return f
 }
 
 // Layout returns the layout of the filter's states.
 func (f *Filter) Layout() *Layout { return &f.shape.Layout }
+
+// NewController returns one that suits the filter.
+func (f *Filter) NewController() Controller {
+	return Controller{Order: f.shape.Order, Steady: !f.transitions[0].everyStep && !f.rosenbrock || f.measurement.shared != nil}
+}
 
 // NewState returns a state with zero covariance, kept in data, which is
 // Layout.Size zeros.
@@ -57,9 +62,13 @@ func (f *Filter) Propose(next, prev *State, t float64) (float64, error) {
 	return f.calibration.estimate(next, prev, &f.measurement, f.transitions), nil
 }
 
+// gentleRadius is an |hλ| at which explicit methods are still accurate.
+const gentleRadius = 0.6
+
 // Accept completes the step that was last proposed.
 func (f *Filter) Accept(next, prev *State) error {
 	f.calibration.setNoise(next, prev, &f.measurement)
+	next.Gentle = f.model.Linearization == measure.EK1 && !f.shape.FullRank && f.measurement.radius() < gentleRadius
 	for i := 0; i < len(f.transitions) && next.Unit != prev.Unit; i++ {
 		f.transitions[i].changeUnit(prev.Unit / next.Unit)
 	}

@@ -13,11 +13,12 @@ const fewestShared = 1024
 // A worker takes groups through a step: in lanes, and those left over singly.
 type worker struct{ wide, single covariance }
 
-func (w *worker) init(s *shape) {
+func newWorker(s *shape) (w worker) {
 	w.single.init(s, 1)
 	if lanes := linalg.LanesFor(s.Groups); lanes > 1 && len(s.priors) == 1 {
 		w.wide.init(s, lanes)
 	}
+	return w
 }
 
 // takeGroups takes the factors and the means of a range of groups through a step.
@@ -57,8 +58,7 @@ func (f *Filter) iterateGroups(next, prev *State) error {
 // shareGroups is takeGroups for all of them, on all the workers.
 func (f *Filter) shareGroups(next, prev *State) {
 	for len(f.helpers) < f.model.Workers {
-		f.helpers = append(f.helpers, worker{})
-		f.helpers[len(f.helpers)-1].init(f.shape)
+		f.helpers = append(f.helpers, newWorker(f.shape))
 	}
 	const run = fewestShared / 4                                                                               // a multiple of the lanes, so that the result does not depend on the workers
 	_ = crew.Do(context.Background(), f.model.Workers, (f.shape.Groups+run-1)/run, func(worker, k int) error { // no task fails

@@ -125,6 +125,29 @@ func (m *measurement) linearize(s *State) error {
 	return nil
 }
 
+// radius estimates the largest |hλ| of an explicit equation with a dense H.
+func (m *measurement) radius() float64 {
+	if m.layout.Degree == 1 {
+		return loopGain(&m.h, 0)
+	}
+	return math.Sqrt(2*loopGain(&m.h, 0)) + 2*loopGain(&m.h, m.h.Rows)
+}
+
+// loopGain sums the loops of one and of two links in a square block of h. Whatever
+// the units, a stable mode cannot be much faster: it would show in the trace of the
+// block or of its square.
+func loopGain(h *linalg.Matrix, first int) float64 {
+	var own, mutual float64
+	for i := range h.Rows {
+		row := h.Data[i*h.Stride+first:][:i+1]
+		own += math.Abs(row[i])
+		for j, v := range row[:i] {
+			mutual += math.Abs(v * h.At(j, first+i))
+		}
+	}
+	return own + math.Sqrt(mutual)
+}
+
 // iterate measures the residual again where the update would put the mean.
 func (m *measurement) iterate(s *State, c *covariance, weights []float64) error {
 	copy(m.first, m.residual)
@@ -139,11 +162,11 @@ func (m *measurement) iterate(s *State, c *covariance, weights []float64) error 
 		return err
 	}
 
-	moved, changed := distances(m.moved[:len(m.first)], s.data, m.residual, m.first, weights)
-	if moved > 0 {
-		if m.stiffness = changed / moved; m.layout.Degree == 2 {
-			m.stiffness = math.Sqrt(2 * m.stiffness)
-		}
+	// Of an equation of second order, it is the velocity's move that tells. The factor
+	// puts the limit of a stiff spring where that of first order is; a damper's is beyond.
+	last, factor := len(m.moved)-len(m.first), float64(m.layout.Degree*m.layout.Degree)
+	if moved, changed := distances(m.moved[last:], s.data[last:], m.residual, m.first, weights[last:]); moved > 0 {
+		m.stiffness = factor * changed / moved
 	}
 	return nil
 }

@@ -21,6 +21,9 @@ type State struct {
 	// Inner says that the state lies inside a step of the grid that is reported.
 	Inner bool
 
+	// Gentle says that the Jacobian is known, and small over the step that led here.
+	Gentle bool
+
 	shape *shape
 	data  []float64
 }

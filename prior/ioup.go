@@ -1,8 +1,7 @@
 package prior
 
 import (
-	"math"
-
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/probode/probode/internal/linalg"
@@ -28,9 +27,13 @@ func (p IOUP) Derivatives() int { return p.Order }
 func (p IOUP) Discretize(transition, noise *mat.Dense, h float64) {
 	d, _ := p.Rate.Dims()
 	last := linalg.New(d, (p.Order+1)*d)
-	block := last.Dense().Slice(0, d, p.Order*d, last.Cols).(*mat.Dense)
-	block.Scale(h, p.Rate)
-	discretizeDrift(transition, noise, &last, mat.Norm(block, math.Inf(1)))
+	var speed float64
+	for i := range d {
+		row := mat.Row(last.Row(i)[p.Order*d:], i, p.Rate)
+		floats.Scale(h, row)
+		speed = max(speed, floats.Norm(row, 1))
+	}
+	discretizeDrift(transition, noise, &last, speed)
 }
 
 // Split implements [Joint]: the components are independent if the rate is diagonal.

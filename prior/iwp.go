@@ -45,7 +45,6 @@ var iwpTables = sync.OnceValue(func() *[MaxOrder + 1]iwpTable {
 // i!(q-i)!. It is too ill-conditioned to factor numerically, so this uses the
 // closed form of its Cholesky factor.
 func (t *iwpTable) fill(q int) {
-	factorial := func(n int) float64 { return math.Gamma(float64(n + 1)) }
 	x := func(i int) float64 { return float64(q-i) + 0.5 }
 	for i := range q + 1 {
 		product := 1 / (factorial(i) * factorial(q-i))

@@ -2,8 +2,8 @@ package prior
 
 import (
 	"math"
+	"sync"
 
-	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/probode/probode/internal/linalg"
@@ -24,74 +24,38 @@ func discretizeDrift(transition, noise *mat.Dense, last *linalg.Matrix, speed fl
 	_, doublings := math.Frexp(speed / shortStep)
 	doublings = max(doublings, 0)
 
-	drift := linalg.New(b, n)
+	s := seriesOf[order]()
+	work := workspaces.Get().(*[]float64)
+	defer workspaces.Put(work)
+	arena := linalg.ArenaIn(work, s.size(b)+5*linalg.Pad(n)*(n+linalg.CoefficientsPerRotation))
+	matrix := func(rows int) linalg.Matrix { return linalg.Padded(arena.Take(rows*linalg.Pad(n)), rows, n) }
+	drift, a, factor, square := matrix(b), matrix(n), matrix(n), matrix(n)
 	for i := range b {
-		for j, v := range last.Row(i) {
-			drift.Set(i, j, math.Ldexp(v, -doublings*(order+1-j/b)))
+		for k := range order + 1 {
+			linalg.ScaleTo(drift.Row(i)[k*b:][:b], math.Ldexp(factorial(order)/factorial(k), -doublings*(order+1-k)), last.Row(i)[k*b:])
 		}
 	}
-	a, factor := shortStepOf(&drift, order)
+	s.sum(&a, &factor, &drift, &arena)
 
-	square, carried := linalg.New(n, n), linalg.NewRotations(n, n, n)
+	carried, halves, twice := linalg.Rotations{V: matrix(n), Coefficients: arena.Take(n * linalg.CoefficientsPerRotation)}, arena.Take(linalg.Pad(n)), arena.Take(n)
+	for i := range n {
+		twice[i] = float64(int(1) << (i / b))
+		halves[i] = 1 / twice[i]
+	}
 	for range doublings {
 		linalg.Mul(&carried.V, &a, &factor)
 		carried.Absorb(&factor)
 		linalg.Mul(&square, &a, &a)
-		for i := range n {
-			linalg.ScaleTo(factor.Row(i), math.Ldexp(math.Sqrt(0.5), i/b-order), factor.Row(i))
-			for k := range order + 1 {
-				linalg.ScaleTo(a.Row(i)[k*b:][:b], math.Ldexp(1, i/b-k), square.Row(i)[k*b:])
-			}
+		linalg.ScaleColumns(&a, &square, halves)
+		for i, scale := range twice {
+			linalg.ScaleTo(factor.Row(i), math.Sqrt2/2*halves[n-1]*scale, factor.Row(i))
+			linalg.ScaleTo(a.Row(i), scale, a.Row(i))
 		}
-	}
-	transition.Copy(a.Dense())
-	noise.Copy(factor.Dense())
-}
-
-const (
-	shortStep   = 0.5 // the speed that needs no doubling
-	seriesTerms = 16  // beyond the order, for that speed to reach rounding
-	spareNodes  = 7   // of the quadrature, likewise
-)
-
-// shortStepOf returns exp(F) and a factor of ∫₀¹ exp(Fs)·E·Eᵀ·exp(Fs)ᵀ ds, for the
-// drift F with the given last rows, where E drives the last derivative.
-func shortStepOf(last *linalg.Matrix, order int) (a, factor linalg.Matrix) {
-	b, n, count := last.Rows, last.Cols, order+spareNodes
-	nodes, weights := make([]float64, count), make([]float64, count)
-	quad.Legendre{}.FixedLocations(nodes, weights, 0, 1)
-	for j, w := range weights {
-		weights[j] = math.Sqrt(w) / math.Gamma(float64(order+1))
-	}
-
-	a, factor = linalg.New(n, n), linalg.New(n, n)
-	term, next, samples := linalg.Identity(n), linalg.New(n, n), linalg.NewRotations(n, n, count*b)
-	terms := order + seriesTerms
-	driving, powers := linalg.New(n*terms, b), linalg.New(count, terms)
-	for m := range terms { // term is F^m/m!
-		for i := range n {
-			copy(driving.Row(i*terms+m), term.Row(i)[n-b:])
-		}
-		linalg.ScaleAndAdd(a.Data, 1, term.Data, a.Data)
-		for j, node := range nodes {
-			powers.Set(j, m, weights[j])
-			weights[j] *= node
-		}
-		driven := next.Slice(n-b, 0, b, n)
-		linalg.Mul(&driven, last, &term)
-		for i := range n {
-			if i < n-b {
-				linalg.ScaleTo(next.Row(i), float64(i/b+1)/float64(m+1), term.Row(i+b))
-			} else {
-				linalg.ScaleTo(next.Row(i), 1/float64(m+1), next.Row(i))
-			}
-		}
-		term, next = next, term
 	}
 	for i := range n {
-		sampled, series := linalg.View(samples.V.Row(i), count, b), driving.Slice(i*terms, 0, terms, b)
-		linalg.Mul(&sampled, &powers, &series)
+		copy(transition.RawRowView(i), a.Row(i))
+		copy(noise.RawRowView(i), factor.Row(i))
 	}
-	samples.Absorb(&factor)
-	return a, factor
 }
+
+var workspaces = sync.Pool{New: func() any { return new([]float64) }}

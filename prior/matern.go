@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat/combin"
 
 	"github.com/probode/probode/internal/linalg"
 )
@@ -28,8 +27,9 @@ func (p Matern) Discretize(transition, noise *mat.Dense, h float64) {
 	q := p.Order
 	rate := math.Sqrt(float64(2*q+1)) * math.Abs(h) / p.LengthScale
 	last := linalg.New(1, q+1)
-	for k := range q + 1 {
-		last.Set(0, k, -float64(combin.Binomial(q+1, k))*math.Pow(rate, float64(q+1-k))*math.Gamma(float64(k+1))/math.Gamma(float64(q+1)))
+	for k, term := q, -float64(q+1)*rate; k >= 0; k-- { // -C(q+1, k)·rate^(q+1-k)·k!/q!
+		last.Set(0, k, term)
+		term *= rate / float64(q+2-k)
 	}
 	discretizeDrift(transition, noise, &last, float64(q+1)*rate)
 }

@@ -48,6 +48,16 @@ func NewPath(inference filter.Inference) *Path { return &Path{smooth: inference.
 // Len returns the number of states kept.
 func (p *Path) Len() int { return len(p.states) }
 
+// Reserve makes room for so many more states.
+func (p *Path) Reserve(states int) {
+	if len(p.states)+states > cap(p.states) {
+		p.states = slices.Grow(p.states, max(states, len(p.states), 4))
+	}
+}
+
+// SetMeans gives the finished path its smoothed Nordsieck vectors.
+func (p *Path) SetMeans(means []float64) { p.means = means }
+
 // Keep appends a state, and with it the step that led there unless that was
 // skipped. The path takes over the state's storage.
 func (p *Path) Keep(s *filter.State) {
@@ -57,9 +67,7 @@ func (p *Path) Keep(s *filter.State) {
 		}
 		p.gaps[len(p.states)], p.pending = p.pending, nil
 	}
-	if len(p.states) == cap(p.states) {
-		p.states = slices.Grow(p.states, max(4, len(p.states)))
-	}
+	p.Reserve(1)
 	p.states = append(p.states, *s)
 }
 

@@ -22,6 +22,7 @@ type interval struct {
 	velocity    []float64     // u' there, as the interval before had it
 	size        []float64     // of each component
 	afterBreak  bool          // f may have changed since the step before
+	gentle      bool          // as the step is
 	strain      float64       // the largest sum of squares of h·δ/size at a stage
 }
 

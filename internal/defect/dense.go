@@ -15,12 +15,13 @@ type dense struct {
 	matrix         linalg.Rotations
 	triangle, x, y linalg.Matrix
 	column         linalg.Matrix // x
+	explicit       *explicit     // for a small error on a gentle step
 }
 
 func newDense(s *system, noise []float64) *dense {
 	n := stages * s.Dim()
 	c := &dense{
-		system: s, noise: noise, jacobian: linalg.New(s.Dim(), s.Arguments()),
+		system: s, explicit: newExplicit(s), noise: noise, jacobian: linalg.New(s.Dim(), s.Arguments()),
 		matrix: linalg.NewRotations(n, n, n), triangle: linalg.New(n, n), x: linalg.New(1, n), y: linalg.New(1, n),
 	}
 	c.column = linalg.View(c.x.Data, n, 1)
@@ -32,6 +33,9 @@ func newDense(s *system, noise []float64) *dense {
 // identity unless the equation is implicit.
 func (c *dense) solve(in *interval) error {
 	d, lag := in.e.Cols, c.lag(in)
+	if in.gentle && lag == 0 && shrinkage(in) == 1 {
+		return c.explicit.solve(in)
+	}
 	clear(c.matrix.V.Data)
 	for j := range stages {
 		right, derivative := c.x.Data[j*d:][:d], radau.derivative.Row(j+1)

@@ -157,6 +157,7 @@ func (e *Estimator) Step(prev, next *filter.State, left, right []float64) error 
 	in, r := &e.interval, &e.current
 	e.interpolant.Join(&r.span, prev, next, left, right)
 	r.pieces, e.reached, e.failure = r.pieces[:0], prev.T, nil
+	in.gentle = next.Gentle
 	e.tabulateStart(prev.T, r.span.Ends)
 	u, du, first := in.u.Row(0), in.du.Row(0), in.e.Row(0)
 	if !e.noisy { // otherwise a revision is news about the noise, not an error

@@ -37,6 +37,9 @@ func (c *frozen) solve(in *interval) error {
 	if err := c.evaluate(in, middleStage, 0, nil); err != nil {
 		return err
 	}
+	if in.afterBreak {
+		c.solver.Discard()
+	}
 	if err := c.solver.Linearize(c.linearization(in, middleStage)); err != nil {
 		return err
 	}

@@ -30,11 +30,16 @@ func StepSize(l *filter.Layout) int { return (2*(l.Order+1) + l.Degree*(1+pieceR
 // Bytes returns the memory that the track takes.
 func (t *Track) Bytes() int { return t.arena.Bytes() }
 
+// Reserve makes room for so many more states.
+func (t *Track) Reserve(states int) {
+	if len(t.records)+states > cap(t.records) {
+		t.records = slices.Grow(t.records, max(states, len(t.records), 4))
+	}
+}
+
 // Keep stores the estimator's last step as the one that led to the given state.
 func (t *Track) Keep(state int, e *Estimator) {
-	if state >= cap(t.records) {
-		t.records = slices.Grow(t.records, state+4)
-	}
+	t.Reserve(state + 1 - len(t.records))
 	t.records = t.records[:state+1]
 	t.records[state] = e.current.movedTo(t.arena.Take(e.current.size()))
 }

@@ -59,10 +59,11 @@ type progress struct {
 func NewMarch(c *Config) (*March, error) {
 	m := &March{Config: *c, y: slices.Clone(c.Y0)}
 	m.Lessons = cmp.Or(c.Lessons, &Lessons{})
-	m.control.Order, m.stale, m.stiffness.Config = c.Prior.Derivatives(), true, &m.Config
+	m.stale, m.stiffness.Config = true, &m.Config
 	definition := c.Equation.Definition()
 	m.Equation = m.newEquation(definition, m.filteredPast)
 	m.filter, m.starter = filter.New(m.Model), start.New(&m.Model)
+	m.control = m.filter.NewController()
 
 	if c.Grid.Steps > 0 {
 		m.filter.Share(filter.ByTolerance)
@@ -171,8 +172,9 @@ func (m *March) State(mean, stdDev []float64) {
 // Resume makes m, a new march of the same problem, go on where a closed one is.
 // If their layouts differ, only each component's own uncertainty carries over.
 func (m *March) Resume(other *March) error {
+	own := m.control
 	m.progress, m.Crossings = other.progress, slices.Clone(other.Crossings)
-	m.stops, m.control.Order = slices.Clone(other.stops), m.Prior.Derivatives()
+	m.stops, m.control.Order, m.control.Steady = slices.Clone(other.stops), own.Order, own.Steady
 	m.watch.resume(&other.watch)
 	if m.estimator != nil {
 		m.estimator.Resume(other.estimator)

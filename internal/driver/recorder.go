@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/probode/probode/filter"
@@ -27,13 +28,15 @@ type recorder struct {
 
 	window      []filter.State // the first has already been passed on
 	firstIsKept bool
-	lag         int
+	full, lag   int
 	means       *smoother.Means
 	smoothed    []float64
 
 	arena linalg.Arena
 	spare []filter.State
 }
+
+func (c *Config) keepsAll() bool { return len(c.SaveAt) == 0 && !c.KeepNothing }
 
 // windowSize returns how many states a window holds, and how many steps of
 // them stay behind when it is emptied.
@@ -42,7 +45,11 @@ func (c *Config) windowSize(l *filter.Layout) (states, lag int) {
 		return max(2, min(16, (1<<11)/l.Size())), 0
 	}
 	// A window should fit the cache, but a short lag is worth more than that.
-	states = min(max(12, (1<<19)/l.Size()), 256, (1<<23)/l.Size(), int(c.MaxMemory/32)/l.Size())
+	most := 256
+	if c.keepsAll() { // a solve that fits in one window need not be smoothed again
+		most = 1024
+	}
+	states = min(max(12, (1<<19)/l.Size()), most, (1<<23)/l.Size(), int(c.MaxMemory/32)/l.Size())
 	states = max(states, 2)
 	return states, min(12, (states-1)/3)
 }
@@ -62,10 +69,9 @@ func (c *Config) longestPart() float64 {
 }
 
 func newRecorder(f *filter.Filter, c *Config, m *filter.Model) *recorder {
-	r := &recorder{filter: f, saveAt: c.SaveAt, keepAll: len(c.SaveAt) == 0 && !c.KeepNothing}
-	states, lag := c.windowSize(f.Layout())
-	r.window, r.lag = make([]filter.State, 0, states), lag
-	r.window = append(r.window, r.blank())
+	r := &recorder{filter: f, saveAt: c.SaveAt, keepAll: c.keepsAll()}
+	r.full, r.lag = c.windowSize(f.Layout())
+	r.window = append(make([]filter.State, 0, min(r.full, 64)), r.blank())
 	if !c.KeepNothing {
 		r.path = smoother.NewPath(c.Inference)
 	}
@@ -97,7 +103,7 @@ func (r *recorder) bytes() int {
 
 // add takes over a state, and leaves storage for another in its place.
 func (r *recorder) add(ctx context.Context, s *filter.State) (err error) {
-	if r.window = append(r.window, *s); len(r.window) == cap(r.window) {
+	if r.window = append(r.window, *s); len(r.window) == r.full {
 		err = r.pass(ctx, len(r.window)-1-r.lag)
 	}
 	*s = r.blank()
@@ -110,6 +116,9 @@ func (r *recorder) settle(ctx context.Context) error { return r.pass(ctx, len(r.
 // finish settles, and keeps the last state whatever else is kept.
 func (r *recorder) finish(ctx context.Context) error {
 	err := r.settle(ctx)
+	if r.keepAll && len(r.smoothed) == r.path.Len()*len(r.newest().Mean()) && r.firstIsKept {
+		r.path.SetMeans(r.smoothed)
+	}
 	if !r.firstIsKept {
 		r.path.Keep(r.newest())
 		if r.track != nil {
@@ -127,10 +136,12 @@ const grace = 2 * time.Millisecond
 func (r *recorder) pass(ctx context.Context, steps int) (failure error) {
 	size := len(r.newest().Mean())
 	if r.estimator != nil && steps > 0 {
-		if len(r.smoothed) < size*len(r.window) {
-			r.smoothed = make([]float64, size*min(2*len(r.window), cap(r.window)))
-		}
+		r.smoothed = slices.Grow(r.smoothed[:0], size*len(r.window))[:size*len(r.window)]
 		r.means.Smooth(r.smoothed, r.window)
+		if r.keepAll {
+			r.path.Reserve(steps + 1)
+			r.track.Reserve(steps + 1)
+		}
 	}
 	var deadline time.Time
 	for n := range steps {

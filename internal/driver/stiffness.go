@@ -70,10 +70,15 @@ func (w *stiffness) steady(s *filter.State) bool {
 // curvature limited it. Curvature at the level of the tolerance is the ripple
 // of the instability, and does not count.
 func (w *stiffness) gain(s *filter.State) float64 {
-	x, rel := linalg.View(s.Mean(), s.Layout().Order+1, s.Layout().Dim()), w.Tolerance.Rel
+	l, rel := s.Layout(), w.Tolerance.Rel
+	x, d := linalg.View(s.Mean(), l.Order+1, l.Dim()), l.Dim()
 	var curvature float64
-	for i, v := range x.Row(min(2, x.Rows-1)) {
-		curvature = linalg.Larger(curvature, math.Abs(v)/w.Tolerance.Size(i, math.Abs(x.At(0, i))+math.Abs(x.At(1, i)))-10*rel)
+	for k, scale := 0, 1.0; k < l.Degree; k, scale = k+1, scale/math.Abs(s.H) { // of y, and of y' too
+		first, second := float64(k+1), float64(2*k+1) // the Nordsieck vector of y' has these multiples of y's
+		for i, v := range x.Row(min(k+2, l.Order)) {
+			size := w.Tolerance.Size(k*d+i, scale*(math.Abs(x.At(k, i))+first*math.Abs(x.At(k+1, i))))
+			curvature = linalg.Larger(curvature, second*scale*math.Abs(v)/size-10*rel)
+		}
 	}
-	return math.Pow(rel, 1/float64(x.Rows)) / math.Sqrt(curvature) / 2
+	return math.Pow(rel, 1/float64(l.Order+2-l.Degree)) / math.Sqrt(curvature) / 2
 }

@@ -141,7 +141,7 @@ func (m *March) restart(ctx context.Context, limit float64) error {
 		}
 	}
 
-	m.control = filter.Controller{Order: m.control.Order}
+	m.control = m.filter.NewController()
 	m.reach, m.length = reach, min(reach, m.control.FirstStep(m.newest(), &m.Tolerance))
 	if math.IsInf(m.length, 0) && math.IsInf(m.MaxStep, 0) {
 		m.length = math.Abs(m.newest().H)

@@ -13,6 +13,13 @@ const largestSlab = 1 << 16
 // NewArena returns an arena whose first slab has the given size.
 func NewArena(size int) *Arena { return &Arena{free: make([]float64, size)} }
 
+// ArenaIn returns an arena whose first slab is the given storage, which it enlarges
+// if need be and clears.
+func ArenaIn(storage *[]float64, size int) Arena {
+	*storage = append((*storage)[:0], make([]float64, size)...)
+	return Arena{free: *storage}
+}
+
 // Take returns n zeros.
 func (a *Arena) Take(n int) []float64 {
 	size := Pad(n)

@@ -18,8 +18,9 @@ func LanesFor(problems int) Lanes {
 	return 1
 }
 
-// end returns a matrix's last value, to check the bounds that the assembly does not.
-func (n Lanes) end(m *Matrix, rows, cols int) float64 { return m.At(rows-1, cols*int(n)-1) }
+// last returns the index of a matrix's last value. The assembly checks no bounds, so
+// each method first touches that.
+func (n Lanes) last(m *Matrix, rows, cols int) int { return (rows-1)*m.Stride + cols*int(n) - 1 }
 
 // MulAdd computes dst += a·b in each lane.
 func (n Lanes) MulAdd(dst, a, b *Matrix) {
@@ -27,7 +28,7 @@ func (n Lanes) MulAdd(dst, a, b *Matrix) {
 		MulAdd(dst, a, b)
 		return
 	}
-	_, _, _ = n.end(dst, dst.Rows, dst.Cols), n.end(a, dst.Rows, a.Cols), n.end(b, a.Cols, dst.Cols)
+	_, _, _ = dst.Data[n.last(dst, dst.Rows, dst.Cols)], a.Data[n.last(a, dst.Rows, a.Cols)], b.Data[n.last(b, a.Cols, dst.Cols)]
 	mulAddLanesAVX2(dst, a, b)
 }
 
@@ -49,7 +50,7 @@ func (n Lanes) Absorb(q *Rotations, l *Matrix) {
 		return
 	}
 	rows := q.V.Rows
-	_, _, _ = n.end(l, rows, rows), n.end(&q.V, rows, q.V.Cols), q.Coefficients[rows*CoefficientsPerRotation*int(n)-1]
+	_, _, _ = l.Data[n.last(l, rows, rows)], q.V.Data[n.last(&q.V, rows, q.V.Cols)], q.Coefficients[rows*CoefficientsPerRotation*int(n)-1]
 	absorbLanesAVX2(l, &q.V, &q.Coefficients[0])
 }
 
@@ -60,7 +61,7 @@ func (n Lanes) Undo(q *Rotations, x, y *Matrix) {
 		return
 	}
 	rows, size := q.V.Rows, CoefficientsPerRotation*int(n)
-	_, _, _ = n.end(x, 1, rows), n.end(y, 1, q.V.Cols), n.end(&q.V, rows, q.V.Cols)
+	_, _, _ = x.Data[n.last(x, 1, rows)], y.Data[n.last(y, 1, q.V.Cols)], q.V.Data[n.last(&q.V, rows, q.V.Cols)]
 	undoLanesAVX2(&x.Data[(rows-1)*int(n)], &y.Data[0], &q.V.Row(rows - 1)[0], &q.Coefficients[(rows-1)*size:][:size][0], &q.V)
 }
 

@@ -9,7 +9,6 @@ type number interface{ float64 | complex128 }
 // last third being room for what the pivoting fills in.
 type band[T number] struct {
 	gamma   T
-	uses    int
 	width   int
 	entries []T
 	pivots  []int

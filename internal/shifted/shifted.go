@@ -29,7 +29,9 @@ type Solver struct {
 	width    int
 	real     band[float64]
 	complex  [2]band[complex128]
-	current  bool // whether the Jacobian is that at the point
+	age      int   // of the Jacobian, in points
+	order    []int // of the components in the band, if not their own
+	x        []float64
 	z        []complex128
 
 	// For the iteration.
@@ -43,7 +45,7 @@ type Solver struct {
 // New returns a solver. rate is a linear part of the equation whose diagonal
 // makes a good preconditioner, or nil.
 func New(e *measure.Equation, rate mat.Matrix) *Solver {
-	s, d := &Solver{equation: e, known: e.Definition(), rate: rate}, e.Dim()
+	s, d := &Solver{equation: e, known: e.Definition(), rate: rate, age: oldest}, e.Dim()
 	hinted := s.known.Preconditioner != nil || s.known.JacDiagonal != nil || rate != nil
 	switch s.width = min(s.known.Bandwidth, d-1); {
 	case s.known.Bandwidth > 0:
@@ -62,7 +64,7 @@ func New(e *measure.Equation, rate mat.Matrix) *Solver {
 // Linearize moves to a point, whose slices must stay as they are until the last
 // solve there.
 func (s *Solver) Linearize(at *measure.Point) error {
-	if s.at, s.current = *at, false; s.jacobian.Data != nil {
+	if s.at, s.age = *at, s.age+1; s.jacobian.Data != nil {
 		return nil // it is differenced only if a new factorisation needs it
 	}
 
@@ -87,38 +89,36 @@ func (s *Solver) difference() error {
 		return s.equation.Differences().Band(s.jacobian.Data, s.jacobian.Stride, s.width, s.width, &s.at)
 	}
 	err := s.equation.Linearize(&s.jacobian, measure.EK1, nil, &s.at)
-	s.width = 0
-	for i := range s.jacobian.Rows {
-		for j, v := range s.jacobian.Row(i) {
-			if v != 0 {
-				s.width = max(s.width, i-j, j-i)
-			}
-		}
-	}
+	s.order, s.width = narrowOrder(&s.jacobian)
 	return err
 }
 
-// A factorisation serves so many solves, while γ stays within the slack of its own.
-const mostUses, slack = 20, 0.08
+// A Jacobian serves at so many points, and its factorisation while γ stays within
+// the slack of its own.
+const oldest, slack = 20, 0.08
 
 // refresh makes b a factorisation of I - γ·J, unless it is still near enough to one.
 func refresh[T number](b *band[T], s *Solver, gamma T, times func(T, float64) T) error {
-	if b.uses++; b.uses <= mostUses && magnitude(gamma-b.gamma) < slack*magnitude(gamma) {
-		return nil
-	}
-	if b.gamma = 0; !s.current {
+	if s.age >= oldest {
+		s.real.gamma, s.complex[0].gamma, s.complex[1].gamma = 0, 0, 0
 		if err := s.difference(); err != nil {
 			return err
 		}
+		s.age = 0
+	}
+	if magnitude(gamma-b.gamma) < slack*magnitude(gamma) {
+		return nil
 	}
 	n := s.jacobian.Rows
-	s.current, b.gamma, b.uses = true, gamma, 1
+	if b.gamma = gamma; s.age > 0 { // steps that change tell of a Jacobian that does
+		s.age += 2
+	}
 	b.reset(n, s.width)
 	for i := range n {
 		first := max(0, i-s.width)
-		row := b.row(i, first)
-		for j, v := range s.jacobian.Data[i*s.jacobian.Stride+first:][:b.last[i]-first+1] {
-			row[j] = times(-gamma, v)
+		row, slopes := b.row(i, first)[:b.last[i]-first+1], s.jacobian.Data[s.component(i)*s.jacobian.Stride:]
+		for j := range row {
+			row[j] = times(-gamma, slopes[s.component(first+j)])
 		}
 		row[i-first]++
 	}
@@ -126,20 +126,39 @@ func refresh[T number](b *band[T], s *Solver, gamma T, times func(T, float64) T)
 	return nil
 }
 
-// Stale reports whether the last Solve used a factorisation from an earlier point.
-func (s *Solver) Stale() bool { return s.jacobian.Data != nil && !s.current }
+// component returns the one at a place in the band.
+func (s *Solver) component(i int) int {
+	if s.order == nil {
+		return i
+	}
+	return s.order[i]
+}
 
-// Discard drops the factorisations.
-func (s *Solver) Discard() { s.real.gamma, s.complex[0].gamma, s.complex[1].gamma = 0, 0, 0 }
+// Stale reports whether the last Solve used a Jacobian from an earlier point.
+func (s *Solver) Stale() bool { return s.jacobian.Data != nil && s.age > 0 }
+
+// Discard drops the Jacobian.
+func (s *Solver) Discard() { s.age = oldest }
 
 // Solve overwrites x with about (I - γ·J)⁻¹·x.
 func (s *Solver) Solve(x []float64, gamma float64) error {
 	if s.jacobian.Data != nil {
-		err := refresh(&s.real, s, gamma, func(a, b float64) float64 { return a * b })
-		if err == nil {
-			s.real.solve(x)
+		if err := refresh(&s.real, s, gamma, func(a, b float64) float64 { return a * b }); err != nil {
+			return err
 		}
-		return err
+		if s.order == nil {
+			s.real.solve(x)
+			return nil
+		}
+		s.x = s.x[:0]
+		for _, i := range s.order {
+			s.x = append(s.x, x[i])
+		}
+		s.real.solve(s.x)
+		for place, i := range s.order {
+			x[i] = s.x[place]
+		}
+		return nil
 	}
 	return s.krylov.solve(x, func(dst, v []float64) error {
 		err := s.equation.Differences().Times(dst, v, &s.at)
@@ -158,11 +177,13 @@ func (s *Solver) SolveComplex(x []float64, gamma complex128, which int) error {
 			return err
 		}
 		s.z = s.z[:0]
-		for i := range n {
+		for place := range n {
+			i := s.component(place)
 			s.z = append(s.z, complex(x[i], x[n+i]))
 		}
 		b.solve(s.z)
-		for i, z := range s.z {
+		for place, z := range s.z {
+			i := s.component(place)
 			x[i], x[n+i] = real(z), imag(z)
 		}
 		return nil
