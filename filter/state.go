@@ -86,15 +86,21 @@ func (s *State) Link(group int) linalg.Rotations {
 	}
 }
 
-// Spread adds Unit·Factor·sources to a group's part of the Nordsieck vector x,
-// where sources holds the last of the factor's sources. It overwrites scratch,
-// which is as large as sources.
+// Spread adds Unit·Filtered·sources to a group's part of the Nordsieck vector x.
+// It overwrites scratch, which is as large as that factor.
 func (s *State) Spread(x []float64, group int, sources *linalg.Matrix, scratch []float64) {
-	scaled := linalg.View(scratch, sources.Rows, sources.Cols)
-	linalg.ScaleTo(scaled.Data, s.Unit, sources.Data)
-	factor, columns := s.Factor(group), s.shape.Columns(x, group)
-	factor.Data, factor.Cols = factor.Data[factor.Cols-sources.Rows:], sources.Rows
-	linalg.MulAdd(&columns, &factor, &scaled)
+	factor, columns := s.Filtered(group, 0, s.shape.Rows()), s.shape.Columns(x, group)
+	if sources.Cols <= factor.Rows { // the Unit goes into the smaller
+		scaled := linalg.View(scratch, sources.Rows, sources.Cols)
+		linalg.ScaleTo(scaled.Data, s.Unit, sources.Data)
+		linalg.MulAdd(&columns, &factor, &scaled)
+		return
+	}
+	scaled := linalg.View(scratch, factor.Rows, factor.Cols)
+	for i := range scaled.Rows {
+		linalg.ScaleTo(scaled.Row(i), s.Unit, factor.Row(i))
+	}
+	linalg.MulAdd(&columns, &scaled, sources)
 }
 
 // Unscale turns entry k of a Nordsieck vector for the step h into the k-th

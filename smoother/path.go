@@ -1,11 +1,9 @@
 package smoother
 
 import (
-	"context"
 	"slices"
 
 	"github.com/probode/probode/filter"
-	"github.com/probode/probode/internal/linalg"
 )
 
 // Path is the part of a forward pass that is kept. A run of steps that is not
@@ -86,60 +84,4 @@ func (p *Path) Skip(s *filter.State) {
 		}
 		p.walker.extend(&p.pending[group], s, group, p.smooth)
 	}
-}
-
-// Means smooths the means of runs of states, at a cost for each state that is
-// only quadratic in the size of the factor.
-type Means struct {
-	walker          *walker
-	known, previous linalg.Matrix
-}
-
-// NewMeans returns the workspace for states of the given layout.
-func NewMeans(l *filter.Layout) *Means {
-	return &Means{newWalker(l), columns(l, l.Sources()), columns(l, l.Rank())}
-}
-
-// Smooth writes the Nordsieck vectors of consecutive states, given all the
-// information up to the last, one after another to dst.
-func (m *Means) Smooth(dst []float64, states []filter.State) { m.smooth(dst, states, nil, nil) }
-
-// Resume is Smooth for a run of states of the dense layout that later ones
-// follow. sources holds the mean of the last state's sources, and is left with
-// that of the state before the first.
-func (m *Means) Resume(ctx context.Context, dst []float64, states []filter.State, sources []float64) error {
-	for to := len(states); to > 0 && ctx.Err() == nil; to -= betweenChecks {
-		from := max(0, to-betweenChecks)
-		m.smooth(dst[from*len(states[0].Mean()):], states[from:to], nil, sources)
-	}
-	return ctx.Err()
-}
-
-// betweenChecks is the number of states in a pass between two looks at the context.
-const betweenChecks = 32
-
-func (m *Means) smooth(dst []float64, states []filter.State, gaps map[int][]Conditional, given []float64) {
-	l, size := m.walker.layout, len(states[0].Mean())
-	sources := linalg.View(m.known.Data[l.Block*l.Copies:], l.Rank(), l.Copies)
-	for group := range l.Groups {
-		clear(sources.Data)
-		copy(sources.Data, given)
-		for n := len(states) - 1; n >= 0; n-- {
-			if group == 0 {
-				copy(dst[n*size:], states[n].Mean())
-			}
-			if n < len(states)-1 || given != nil {
-				states[n].Spread(dst[n*size:][:size], group, &sources, m.previous.Data)
-			}
-			if gap := gaps[n]; gap != nil {
-				copy(m.previous.Data, gap[group].Shift.Data)
-				linalg.MulAdd(&m.previous, &gap[group].Gain, &sources)
-			} else if n > 0 || given != nil {
-				copy(m.known.Data, states[n].Innovation(group))
-				m.walker.back(&m.previous, &states[n], group, &m.known, nil)
-			}
-			copy(sources.Data, m.previous.Data)
-		}
-	}
-	copy(given, sources.Data)
 }

@@ -116,7 +116,7 @@ func (r *recorder) settle(ctx context.Context) error { return r.pass(ctx, len(r.
 // finish settles, and keeps the last state whatever else is kept.
 func (r *recorder) finish(ctx context.Context) error {
 	err := r.settle(ctx)
-	if r.keepAll && len(r.smoothed) == r.path.Len()*len(r.newest().Mean()) && r.firstIsKept {
+	if r.keepAll && len(r.smoothed) == r.path.Len()*len(r.newest().Mean()) && r.firstIsKept { // one window held them all
 		r.path.SetMeans(r.smoothed)
 	}
 	if !r.firstIsKept {
@@ -136,7 +136,7 @@ const grace = 2 * time.Millisecond
 func (r *recorder) pass(ctx context.Context, steps int) (failure error) {
 	size := len(r.newest().Mean())
 	if r.estimator != nil && steps > 0 {
-		r.smoothed = slices.Grow(r.smoothed[:0], size*len(r.window))[:size*len(r.window)]
+		r.smoothed = slices.Grow(r.smoothed[:0], size*(steps+1))[:size*(steps+1)]
 		r.means.Smooth(r.smoothed, r.window)
 		if r.keepAll {
 			r.path.Reserve(steps + 1)

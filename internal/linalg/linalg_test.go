@@ -151,7 +151,7 @@ func TestVectorFunctionsMatchTheirPlainLoops(t *testing.T) {
 			"Replace":  func(dst []float64, i int) float64 { return Replace(dst, x[i:], abs[i:]) },
 			"Largest":  func(dst []float64, i int) float64 { return LargestRatio(x[i:][:len(dst)], y[i:]) },
 			"Copy":     func(dst []float64, i int) float64 { return copySpoilage(dst, x[i:]) },
-			"Squares":  func(dst []float64, i int) float64 { return sumOfSquares(x[i:][:len(dst)]) },
+			"Dot":      func(dst []float64, i int) float64 { return Dot(x[i:][:len(dst)], x[i:]) },
 			"Ratios":   func(dst []float64, i int) float64 { return SumOfSquaredRatios(x[i:][:len(dst)], y[i:]) },
 		} {
 			got, want, folded := make([]float64, n), make([]float64, n), 0.0

@@ -48,12 +48,13 @@ func spoilage(x []float64) (sum float64) {
 	return sum
 }
 
-func sumOfSquares(x []float64) (sum float64) {
-	if Vectorized(x) {
-		return squaresAVX2(x)
+// Dot returns Σ x_i·y_i.
+func Dot(x, y []float64) (sum float64) {
+	if y = y[:len(x)]; Vectorized(x) {
+		return dotAVX2(x, y)
 	}
 	for i := range x {
-		sum += x[i] * x[i]
+		sum += x[i] * y[i]
 	}
 	return sum
 }

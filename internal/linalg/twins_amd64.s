@@ -253,55 +253,56 @@ done24:
 DATA constant0<>+0(SB)/8, $(0.0)
 GLOBL constant0<>(SB), RODATA|NOPTR, $8
 
-// func squaresAVX2(x []float64) (sum float64)
+// func dotAVX2(x []float64, y []float64) (sum float64)
 // Requires: AVX, SSE2
-TEXT ·squaresAVX2(SB), NOSPLIT, $0-32
+TEXT ·dotAVX2(SB), NOSPLIT, $0-56
 	MOVQ   x_base+0(FP), CX
+	MOVQ   y_base+24(FP), DX
 	VXORPD Y0, Y0, Y0
 	VXORPD Y1, Y1, Y1
 	VXORPD Y2, Y2, Y2
 	VXORPD Y3, Y3, Y3
-	MOVQ   x_len+8(FP), DX
+	MOVQ   x_len+8(FP), BX
 	XORQ   AX, AX
 
 while25:
-	CMPQ    DX, $0x10
+	CMPQ    BX, $0x10
 	JL      done26
-	VMOVUPD (CX)(AX*8), Y4
+	VMOVUPD (DX)(AX*8), Y4
 	VMOVUPD (CX)(AX*8), Y5
 	VMULPD  Y4, Y5, Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVAPD Y0, Y0
-	VMOVUPD 32(CX)(AX*8), Y4
+	VMOVUPD 32(DX)(AX*8), Y4
 	VMOVUPD 32(CX)(AX*8), Y5
 	VMULPD  Y4, Y5, Y4
 	VADDPD  Y4, Y1, Y1
 	VMOVAPD Y1, Y1
-	VMOVUPD 64(CX)(AX*8), Y4
+	VMOVUPD 64(DX)(AX*8), Y4
 	VMOVUPD 64(CX)(AX*8), Y5
 	VMULPD  Y4, Y5, Y4
 	VADDPD  Y4, Y2, Y2
 	VMOVAPD Y2, Y2
-	VMOVUPD 96(CX)(AX*8), Y4
+	VMOVUPD 96(DX)(AX*8), Y4
 	VMOVUPD 96(CX)(AX*8), Y5
 	VMULPD  Y4, Y5, Y4
 	VADDPD  Y4, Y3, Y3
 	VMOVAPD Y3, Y3
 	ADDQ    $0x10, AX
-	SUBQ    $0x10, DX
+	SUBQ    $0x10, BX
 	JMP     while25
 
 done26:
 while27:
-	CMPQ    DX, $0x04
+	CMPQ    BX, $0x04
 	JL      done28
-	VMOVUPD (CX)(AX*8), Y4
+	VMOVUPD (DX)(AX*8), Y4
 	VMOVUPD (CX)(AX*8), Y5
 	VMULPD  Y4, Y5, Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVAPD Y0, Y0
 	ADDQ    $0x04, AX
-	SUBQ    $0x04, DX
+	SUBQ    $0x04, BX
 	JMP     while27
 
 done28:
@@ -314,19 +315,19 @@ done28:
 	VADDPD       X1, X0, X0
 
 while29:
-	CMPQ         DX, $0x01
+	CMPQ         BX, $0x01
 	JL           done30
-	VBROADCASTSD (CX)(AX*8), Y1
+	VBROADCASTSD (DX)(AX*8), Y1
 	VBROADCASTSD (CX)(AX*8), Y2
 	VMULPD       Y1, Y2, Y1
 	VADDPD       Y1, Y0, Y0
 	VMOVAPD      Y0, Y0
 	ADDQ         $0x01, AX
-	SUBQ         $0x01, DX
+	SUBQ         $0x01, BX
 	JMP          while29
 
 done30:
-	MOVSD X0, sum+24(FP)
+	MOVSD X0, sum+48(FP)
 	VZEROUPPER
 	RET
 

@@ -12,7 +12,7 @@ func combineAVX2(dst []float64, a float64, x []float64, b float64, y []float64) 
 
 func spoilageAVX2(x []float64) (sum float64) { panic("no assembly") }
 
-func squaresAVX2(x []float64) (sum float64) { panic("no assembly") }
+func dotAVX2(x, y []float64) (sum float64) { panic("no assembly") }
 
 func largestAVX2(x []float64) (largest float64) { panic("no assembly") }
 

@@ -32,7 +32,7 @@ func Smaller(a, b float64) float64 {
 // Norm returns the Euclidean norm of x. It pays for the guard against
 // overflow and underflow only when the plain sum of squares needs it.
 func Norm(x []float64) float64 {
-	if sum := sumOfSquares(x); sum > 1e-280 && sum < 1e280 {
+	if sum := Dot(x, x); sum > 1e-280 && sum < 1e280 {
 		return math.Sqrt(sum)
 	}
 	return floats.Norm(x, 2)

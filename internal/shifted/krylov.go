@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/probode/probode/internal/fault"
+	"github.com/probode/probode/internal/linalg"
 )
 
 // errStalled is an ErrNotFinite, so that a solver answers it with a shorter
@@ -31,11 +30,11 @@ func (k *krylov) solve(x []float64, apply func(dst, v []float64) error, precondi
 			*vector = make([]float64, len(x))
 		}
 	}
-	size := floats.Norm(x, 2)
+	size := linalg.Norm(x)
 	if size == 0 {
 		return nil
 	}
-	floats.ScaleTo(k.r, 1/size, x)
+	linalg.ScaleTo(k.r, 1/size, x)
 	copy(k.shadow, k.r)
 	copy(k.p, k.r)
 	clear(x)
@@ -49,27 +48,27 @@ func (k *krylov) solve(x []float64, apply func(dst, v []float64) error, precondi
 			return 0, true, err
 		}
 		c = multiple()
-		floats.AddScaled(x, c*size, k.preconditioned)
-		floats.AddScaled(k.r, -c, image)
+		linalg.ScaleAndAdd(x, c*size, k.preconditioned, x)
+		linalg.ScaleAndAdd(k.r, -c, image, k.r)
 		if math.IsNaN(c) || math.IsInf(c, 0) {
 			return 0, true, errStalled
 		}
-		return c, floats.Dot(k.r, k.r) < reduction*reduction, nil
+		return c, linalg.Dot(k.r, k.r) < reduction*reduction, nil
 	}
 	rho := 1.0
 	for range maxIterations {
-		alpha, done, err := advance(k.v, k.p, func() float64 { return rho / floats.Dot(k.shadow, k.v) })
+		alpha, done, err := advance(k.v, k.p, func() float64 { return rho / linalg.Dot(k.shadow, k.v) })
 		if done {
 			return err
 		}
-		omega, done, err := advance(k.t, k.r, func() float64 { return floats.Dot(k.t, k.r) / floats.Dot(k.t, k.t) })
+		omega, done, err := advance(k.t, k.r, func() float64 { return linalg.Dot(k.t, k.r) / linalg.Dot(k.t, k.t) })
 		if done {
 			return err
 		}
 		previous := rho
-		rho = floats.Dot(k.shadow, k.r)
-		floats.AddScaled(k.p, -omega, k.v)
-		floats.AddScaledTo(k.p, k.r, rho/previous*alpha/omega, k.p)
+		rho = linalg.Dot(k.shadow, k.r)
+		linalg.ScaleAndAdd(k.p, -omega, k.v, k.p)
+		linalg.ScaleAndAdd(k.p, rho/previous*alpha/omega, k.p, k.r)
 	}
 	return errStalled
 }

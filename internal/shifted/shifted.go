@@ -5,8 +5,8 @@ package shifted
 
 import (
 	"math/cmplx"
+	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/probode/probode/internal/linalg"
@@ -89,16 +89,23 @@ func (s *Solver) difference() error {
 		return s.equation.Differences().Band(s.jacobian.Data, s.jacobian.Stride, s.width, s.width, &s.at)
 	}
 	err := s.equation.Linearize(&s.jacobian, measure.EK1, nil, &s.at)
-	s.order, s.width = narrowOrder(&s.jacobian)
+	if s.order, s.width = narrowOrder(&s.jacobian); s.order != nil {
+		s.x = append(s.x[:0], s.jacobian.Data...)
+		for i, from := range s.order {
+			for j := max(0, i-s.width); j <= min(len(s.order)-1, i+s.width); j++ {
+				s.jacobian.Set(i, j, s.x[from*s.jacobian.Stride+s.order[j]])
+			}
+		}
+	}
 	return err
 }
 
 // A Jacobian serves at so many points, and its factorisation while γ stays within
 // the slack of its own.
-const oldest, slack = 20, 0.08
+const oldest, slack = 20, 0.03
 
 // refresh makes b a factorisation of I - γ·J, unless it is still near enough to one.
-func refresh[T number](b *band[T], s *Solver, gamma T, times func(T, float64) T) error {
+func refresh[T number](b *band[T], s *Solver, gamma T, scale func(dst []T, c T, x []float64)) error {
 	if s.age >= oldest {
 		s.real.gamma, s.complex[0].gamma, s.complex[1].gamma = 0, 0, 0
 		if err := s.difference(); err != nil {
@@ -110,28 +117,34 @@ func refresh[T number](b *band[T], s *Solver, gamma T, times func(T, float64) T)
 		return nil
 	}
 	n := s.jacobian.Rows
-	if b.gamma = gamma; s.age > 0 { // steps that change tell of a Jacobian that does
-		s.age += 2
-	}
+	b.gamma = gamma
 	b.reset(n, s.width)
 	for i := range n {
 		first := max(0, i-s.width)
-		row, slopes := b.row(i, first)[:b.last[i]-first+1], s.jacobian.Data[s.component(i)*s.jacobian.Stride:]
-		for j := range row {
-			row[j] = times(-gamma, slopes[s.component(first+j)])
-		}
+		row := b.row(i, first)[:b.last[i]-first+1]
+		scale(row, -gamma, s.jacobian.Data[i*s.jacobian.Stride+first:])
 		row[i-first]++
 	}
 	b.factor()
 	return nil
 }
 
-// component returns the one at a place in the band.
-func (s *Solver) component(i int) int {
-	if s.order == nil {
-		return i
+func scaleComplex(dst []complex128, c complex128, x []float64) {
+	for i, v := range x[:len(dst)] {
+		dst[i] = complex(real(c)*v, imag(c)*v)
 	}
-	return s.order[i]
+}
+
+// permute takes a vector into the order of the band, or back.
+func (s *Solver) permute(x []float64, back bool) {
+	s.x = append(s.x[:0], x[:len(s.order)]...)
+	for place, i := range s.order {
+		if back {
+			x[i] = s.x[place]
+		} else {
+			x[place] = s.x[i]
+		}
+	}
 }
 
 // Stale reports whether the last Solve used a Jacobian from an earlier point.
@@ -143,26 +156,17 @@ func (s *Solver) Discard() { s.age = oldest }
 // Solve overwrites x with about (I - γ·J)⁻¹·x.
 func (s *Solver) Solve(x []float64, gamma float64) error {
 	if s.jacobian.Data != nil {
-		if err := refresh(&s.real, s, gamma, func(a, b float64) float64 { return a * b }); err != nil {
+		if err := refresh(&s.real, s, gamma, linalg.ScaleTo); err != nil {
 			return err
 		}
-		if s.order == nil {
-			s.real.solve(x)
-			return nil
-		}
-		s.x = s.x[:0]
-		for _, i := range s.order {
-			s.x = append(s.x, x[i])
-		}
-		s.real.solve(s.x)
-		for place, i := range s.order {
-			x[i] = s.x[place]
-		}
+		s.permute(x, false)
+		s.real.solve(x)
+		s.permute(x, true)
 		return nil
 	}
 	return s.krylov.solve(x, func(dst, v []float64) error {
 		err := s.equation.Differences().Times(dst, v, &s.at)
-		floats.AddScaledTo(dst, v, -gamma, dst)
+		linalg.ScaleAndAdd(dst, -gamma, dst, v)
 		return err
 	}, func(v []float64) { s.precondition(v, gamma) })
 }
@@ -173,19 +177,22 @@ func (s *Solver) SolveComplex(x []float64, gamma complex128, which int) error {
 	n := len(x) / 2
 	if s.jacobian.Data != nil {
 		b := &s.complex[which]
-		if err := refresh(b, s, gamma, func(a complex128, b float64) complex128 { return complex(real(a)*b, imag(a)*b) }); err != nil {
+		if err := refresh(b, s, gamma, scaleComplex); err != nil {
 			return err
 		}
-		s.z = s.z[:0]
-		for place := range n {
-			i := s.component(place)
-			s.z = append(s.z, complex(x[i], x[n+i]))
+		s.z = slices.Grow(s.z[:0], n)
+		re, im, z := x[:n], x[n:][:n], s.z[:n]
+		s.permute(re, false)
+		s.permute(im, false)
+		for i := range z {
+			z[i] = complex(re[i], im[i])
 		}
-		b.solve(s.z)
-		for place, z := range s.z {
-			i := s.component(place)
-			x[i], x[n+i] = real(z), imag(z)
+		b.solve(z)
+		for i, v := range z {
+			re[i], im[i] = real(v), imag(v)
 		}
+		s.permute(re, true)
+		s.permute(im, true)
 		return nil
 	}
 
