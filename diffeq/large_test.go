@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/probode/probode/diffeq"
 	"github.com/probode/probode/diffeq/problems"
+	"github.com/probode/probode/filter"
 	"github.com/probode/probode/measure"
 	"github.com/probode/probode/prior"
 )
@@ -111,4 +113,41 @@ func TestKeepingEveryStepOfAHugeSystemIsRefused(t *testing.T) {
 	requireInvalid(t, "SaveAt", p, &diffeq.Settings{Step: 0.01})
 	_, err := solve(t, problems.Lorenz96(30_000).IVP, &diffeq.Settings{Step: 0.01, SaveAt: []float64{1}, RawPosterior: true}).Cov(1)
 	require.ErrorIs(t, err, diffeq.ErrInvalid)
+}
+
+// Groups go through the kernels sixteen at a time, and the rest singly, as the dense
+// Gaussian checks them. Turning a ring changes which are which, and nothing else.
+func TestGroupsInLanesEqualThoseTakenSingly(t *testing.T) {
+	const d, turn = 37, 5
+	pose := func(degree, first int) diffeq.Problem {
+		y0 := make([]float64, d)
+		for i := range y0 {
+			y0[i] = math.Cos(float64((first + i) % d))
+		}
+		f := func(out []float64, t float64, y []float64) {
+			for i, v := range y {
+				out[i] = y0[i]*math.Sin(t) - v*v*v + y[(i+1)%d]/2
+			}
+		}
+		if degree == 1 {
+			return diffeq.IVP{F: f, Y0: y0, T1: 1, Jumps: []diffeq.Jump{{T: 0.5}}}
+		}
+		return diffeq.SecondOrderIVP{Y0: y0, DY0: y0, T1: 1, F: func(out []float64, t float64, y, dy []float64) {
+			f(out, t, y)
+			floats.Sub(out, dy)
+		}}
+	}
+	for _, l := range []measure.Linearization{measure.EK0, measure.DiagonalEK1} {
+		for order := 2; order <= 5; order++ {
+			s := &diffeq.Settings{Step: 0.05, Prior: prior.IWP{Order: order}, Linearization: l, Diffusion: filter.ComponentFixedDiffusion, RawPosterior: true}
+			for degree := 1; degree <= 2; degree++ {
+				want, got := at(t, solve(t, pose(degree, 0), s), 0.37), at(t, solve(t, pose(degree, turn), s), 0.37)
+				for i := range got.Mean {
+					j := i/d*d + (i+turn)%d
+					require.InDelta(t, want.Mean[j], got.Mean[i], 1e-11, "%v, order %d, degree %d", l, order, degree)
+					require.InEpsilon(t, want.StdDev[j], got.StdDev[i], 1e-5, "%v, order %d, degree %d", l, order, degree)
+				}
+			}
+		}
+	}
 }

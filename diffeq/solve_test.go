@@ -412,3 +412,27 @@ func TestNoSecondBeginningAfterAnActionHasChangedF(t *testing.T) {
 	}
 	requireCovers(t, []float64{1 - 1/math.E}, at(t, solve(t, p, nil), 1), 1e-6)
 }
+
+// If the noise of a velocity does not shrink with the step, one rejection leads to ever more.
+func TestDampedSecondOrderKeepsItsStepsAndDigits(t *testing.T) {
+	exact := func(y []float64, t float64) {
+		for i, phase := range []float64{0, 1, 2} {
+			y[i], y[3+i] = math.Cos(2*t+phase), -2*math.Sin(2*t+phase)
+		}
+	}
+	start, now := make([]float64, 6), make([]float64, 6)
+	exact(start, 0)
+	for _, damping := range []float64{0.5, 2, 5} {
+		p := diffeq.SecondOrderIVP{Y0: start[:3], DY0: start[3:], T1: 10, F: func(ddy []float64, t float64, y, dy []float64) {
+			exact(now, t)
+			for i, v := range y {
+				ddy[i] = -4*now[i] - damping*(dy[i]-now[3+i]) - (v*v*v - now[i]*now[i]*now[i]) + (y[(i+1)%3]-now[(i+1)%3])/2
+			}
+		}}
+		for _, tolerance := range []float64{1e-6, 1e-7, 1e-8, 1e-10} {
+			solution := solve(t, p, &diffeq.Settings{RelTol: tolerance, AbsTol: tolerance / 1000})
+			requireHonest(t, solution, p.T1, exact, tolerance)
+			require.Less(t, solution.Stats().Rejected, solution.Stats().Steps/5)
+		}
+	}
+}

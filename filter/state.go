@@ -2,6 +2,7 @@ package filter
 
 import (
 	"math"
+	"slices"
 
 	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/prior"
@@ -86,10 +87,26 @@ func (s *State) Link(group int) linalg.Rotations {
 	}
 }
 
-// Spread adds Unit·Filtered·sources to a group's part of the Nordsieck vector x.
-// It overwrites scratch, which is as large as that factor.
+// InLanes returns the Filtered factor and the Link of as many groups as there are
+// lanes, from the given one on. It gathers them in storage, which it may enlarge.
+func (s *State) InLanes(lanes linalg.Lanes, group int, storage *[]float64) (linalg.Matrix, linalg.Rotations) {
+	h, n := s.shape, int(lanes)
+	data := slices.Grow((*storage)[:0], n*h.group)[:n*h.group]
+	*storage = data
+	lanes.Gather(data, s.data[h.groups+group*h.group:], h.group)
+	filtered := linalg.Matrix{Data: data[(h.firstSlot()*h.stride+1)*n:], Rows: h.Rows(), Cols: h.Rank(), Stride: h.stride * n}
+	return filtered, linalg.Rotations{
+		V:            linalg.Matrix{Data: data[h.block*n:], Rows: h.Sources(), Cols: h.Rest(), Stride: h.stride * n},
+		Coefficients: data[h.coefficients*n:],
+	}
+}
+
+// Spread adds Unit·Factor·sources to a group's part of the Nordsieck vector x,
+// where sources holds the last of the factor's sources. It overwrites scratch,
+// which is as large as the smaller of sources and that part of the factor.
 func (s *State) Spread(x []float64, group int, sources *linalg.Matrix, scratch []float64) {
-	factor, columns := s.Filtered(group, 0, s.shape.Rows()), s.shape.Columns(x, group)
+	factor, columns := s.Factor(group), s.shape.Columns(x, group)
+	factor.Data, factor.Cols = factor.Data[factor.Cols-sources.Rows:], sources.Rows
 	if sources.Cols <= factor.Rows { // the Unit goes into the smaller
 		scaled := linalg.View(scratch, sources.Rows, sources.Cols)
 		linalg.ScaleTo(scaled.Data, s.Unit, sources.Data)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/prior"
 )
 
 // Means smooths the means of runs of states, at a cost for each state that is
@@ -13,8 +14,8 @@ type Means struct {
 	walker *walker
 
 	// The values of (ν, ξ) in a state and in the one before, and the ξ of each.
-	known, sources [2]linalg.Matrix
-	scratch        []float64
+	known, sources    [2]linalg.Matrix
+	scratch, gathered []float64
 }
 
 // NewMeans returns the workspace for states of the given layout.
@@ -48,12 +49,19 @@ const betweenChecks = 32
 func (m *Means) smooth(dst []float64, states []filter.State, gaps map[int][]Conditional, given []float64) {
 	size, last := len(states[0].Mean()), len(states)-1
 	wanted := min(len(dst)/size, len(states))
-	for group := range m.walker.layout.Groups {
+	group, groups := 0, m.walker.layout.Groups
+	for n := 0; n < wanted && groups > 1; n++ {
+		copy(dst[n*size:], states[n].Mean())
+	}
+	for lanes := linalg.LanesFor(groups); lanes > 1 && gaps == nil && group+int(lanes) <= groups; group += int(lanes) {
+		m.smoothLanes(dst[:wanted*size], states, lanes, group)
+	}
+	for ; group < groups; group++ {
 		clear(m.sources[last%2].Data)
 		copy(m.sources[last%2].Data, given)
 		for n := last; n >= 0; n-- {
 			s, known, sources, previous := &states[n], &m.known[n%2], &m.sources[n%2], &m.sources[1-n%2]
-			if n < wanted && group == 0 {
+			if n < wanted && groups == 1 { // while it is in the cache
 				copy(dst[n*size:], s.Mean())
 			}
 			if n < wanted && (n < last || given != nil) {
@@ -69,4 +77,24 @@ func (m *Means) smooth(dst []float64, states []filter.State, gaps map[int][]Cond
 		}
 	}
 	copy(given, m.sources[1].Data)
+}
+
+// smoothLanes adds to dst the corrections of several groups, from the given one on.
+func (m *Means) smoothLanes(dst []float64, states []filter.State, lanes linalg.Lanes, group int) {
+	l, n, size := m.walker.layout, int(lanes), len(states[0].Mean())
+	var known, rest, scaled [(prior.MaxOrder + 3) * linalg.MostLanes]float64
+	x, y := linalg.Matrix{Data: known[:], Rows: 1, Cols: l.Sources()}, linalg.Matrix{Data: rest[:], Rows: 1, Cols: l.Rest()}
+	sources := linalg.Matrix{Data: scaled[:l.Rank()*n], Rows: l.Rank(), Cols: 1, Stride: n}
+	for k := len(states) - 1; k >= 0; k-- {
+		filtered, link := states[k].InLanes(lanes, group, &m.gathered)
+		if k*size < len(dst) {
+			columns := l.Columns(dst[k*size:], group)
+			linalg.ScaleTo(sources.Data, states[k].Unit, known[n:])
+			lanes.MulAdd(&columns, &filtered, &sources)
+		}
+		copy(known[:n], states[k].Innovation(group)[:n])
+		clear(rest[:l.Rest()*n])
+		lanes.Undo(&link, &x, &y)
+		copy(known[n:l.Sources()*n], rest[n:])
+	}
 }

@@ -9,11 +9,13 @@ package linalg
 // are the functions of the same name, which are thus their definition.
 type Lanes int
 
+// MostLanes is the only number of lanes besides one.
+const MostLanes = 16
+
 // LanesFor returns the lanes in which to take so many problems.
 func LanesFor(problems int) Lanes {
-	const wide = 16
-	if hasAVX2 && problems >= wide {
-		return wide
+	if hasAVX2 && problems >= MostLanes {
+		return MostLanes
 	}
 	return 1
 }

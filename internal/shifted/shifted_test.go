@@ -12,9 +12,18 @@ import (
 	"github.com/probode/probode/measure"
 )
 
-// The Jacobian is far from diagonally dominant, so that the rows are swapped.
+// Without a heavy diagonal the rows are swapped. Shuffled, the band must be found.
 func TestEachMethodLeavesASmallResidual(t *testing.T) {
-	const n, width = 23, 3
+	for width := 1; width <= 3; width++ {
+		for _, diagonal := range []float64{0, -10} {
+			checkMethods(t, width, diagonal, false)
+			checkMethods(t, width, diagonal, true)
+		}
+	}
+}
+
+func checkMethods(t *testing.T, width int, diagonal float64, shuffled bool) {
+	const n = 23
 	rng := rand.New(rand.NewPCG(1, 1))
 	jacobian, b := mat.NewDense(n, n, nil), make([]float64, 2*n)
 	for i := range n {
@@ -22,6 +31,13 @@ func TestEachMethodLeavesASmallResidual(t *testing.T) {
 		for j := max(0, i-width); j <= min(n-1, i+width); j++ {
 			jacobian.Set(i, j, rng.NormFloat64())
 		}
+		jacobian.Set(i, i, diagonal+jacobian.At(i, i))
+	}
+	given := width
+	if order := rng.Perm(n); shuffled {
+		jacobian.PermuteRows(order, false)
+		jacobian.PermuteCols(order, false)
+		given = n - 1
 	}
 	f := func(dy []float64, _ float64, y []float64) {
 		mat.NewVecDense(n, dy).MulVec(jacobian, mat.NewVecDense(n, y))
@@ -31,7 +47,7 @@ func TestEachMethodLeavesASmallResidual(t *testing.T) {
 		gamma     complex128
 		tolerance float64
 	}{
-		"given band": {measure.Definition{Bandwidth: width}, 5 + 3i, 1e-9},
+		"given band": {measure.Definition{Bandwidth: given}, 5 + 3i, 1e-9},
 		"found band": {measure.Definition{}, 5 + 3i, 1e-9},
 		"Krylov":     {measure.Definition{Preconditioner: func([]float64, float64, float64, []float64) {}}, 0.2 + 0.1i, 1e-2},
 	} {
@@ -41,6 +57,9 @@ func TestEachMethodLeavesASmallResidual(t *testing.T) {
 		x, z := slices.Clone(b[:n]), slices.Clone(b)
 		require.NoError(t, s.Solve(x, real(c.gamma)))
 		require.NoError(t, s.SolveComplex(z, c.gamma, 0))
+		if name == "found band" {
+			require.Less(t, s.width, 2*width)
+		}
 		for i := range n {
 			realResidual, residual := x[i]-b[i], complex(z[i]-b[i], z[n+i]-b[n+i])
 			for j := range n {
