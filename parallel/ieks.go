@@ -28,6 +28,9 @@ type IEKS struct {
 // Smooths returns true.
 func (IEKS) Smooths() bool { return true }
 
+// Goroutines returns how many it uses, given the Workers of the settings.
+func (p IEKS) Goroutines(workers int) int { return crew.Size(cmp.Or(p.Workers, workers, -1)) }
+
 // What summarising a block and smoothing it cost, in passes of the filter.
 const summaryCost, backwardCost = 1.5, 0.8
 
@@ -37,7 +40,7 @@ func (p IEKS) NewSolver(c *filter.Chain, workers int) (smoother.Solver, error) {
 		return nil, fault.Invalid("the Block of parallel.IEKS is %d: it must not be negative", p.Block)
 	}
 	nodes := len(c.Nodes)
-	workers = min(crew.Size(cmp.Or(p.Workers, workers, -1)), nodes)
+	workers = min(p.Goroutines(workers), nodes)
 	var ends []int
 	switch {
 	case p.Block > 0:

@@ -66,7 +66,7 @@ func Iterate(ctx context.Context, p *Problem, solver Solver) (*Path, error) {
 		if err := it.correct(ctx, it.correction, it.path, !it.frozen); err != nil {
 			return nil, err
 		}
-		size := it.largestCorrection()
+		size := it.largestCorrection(ctx)
 		if converged(size, last, p.Chain.Model.Tolerance.Rel) {
 			return it.finish(ctx)
 		}
@@ -164,18 +164,23 @@ func (it *iteration) linearize(worker, n int, x []float64, slopes bool) error {
 }
 
 // largestCorrection returns the largest change of any y, relative to its size.
-func (it *iteration) largestCorrection() (largest float64) {
-	d, tolerance := it.layout.Dim(), &it.Chain.Model.Tolerance
-	for i := range d {
-		floor := tolerance.Size(i, 0)
-		for j := i; j < len(it.path); j += len(it.start) {
-			size := math.Abs(it.path[j]+it.correction[j]) + math.Abs(it.path[j+d]+it.correction[j+d]) + floor
-			if change := math.Abs(it.correction[j]); !(change <= largest*size) {
-				largest = change / size
+func (it *iteration) largestCorrection(ctx context.Context) float64 {
+	d, tolerance, byWorker := it.layout.Dim(), &it.Chain.Model.Tolerance, make([]float64, len(it.filters))
+	_ = crew.Ranges(context.WithoutCancel(ctx), len(byWorker), len(it.Chain.Nodes), func(worker, from, to int) error { // no task fails
+		largest := byWorker[worker]
+		for i := range d {
+			floor := tolerance.Size(i, 0)
+			for j := from*len(it.start) + i; j < to*len(it.start); j += len(it.start) {
+				size := math.Abs(it.path[j]+it.correction[j]) + math.Abs(it.path[j+d]+it.correction[j+d]) + floor
+				if change := math.Abs(it.correction[j]); !(change <= largest*size) {
+					largest = change / size
+				}
 			}
 		}
-	}
-	return largest
+		byWorker[worker] = largest
+		return nil
+	})
+	return slices.Max(byWorker)
 }
 
 // finish turns the last pass, which was of deviations, into the posterior.

@@ -6,26 +6,35 @@ import (
 	"slices"
 
 	"github.com/probode/probode/filter"
+	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/linalg"
 )
 
 // setNoise fixes the prior of an iterated smoother. Each step gets the constant
 // diffusion, or the one that the pilot found there. An instant keeps the Unit of
 // the node before.
-func (it *Iterated) setNoise(ctx context.Context, steps []plannedStep) {
+func (it *Iterated) setNoise(ctx context.Context, steps []plannedStep) error {
+	err := crew.Ranges(ctx, it.planners(), len(steps), func(_, from, to int) error {
+		it.setStepNoise(steps[from:to])
+		return nil
+	})
+	for n, nodes := 1, it.problem.Chain.Nodes; n < len(nodes); n++ {
+		if it.instants[n] != nil {
+			nodes[n].Unit = nodes[n-1].Unit
+		}
+	}
+	return err
+}
+
+func (it *Iterated) setStepNoise(steps []plannedStep) {
 	nodes, order := it.problem.Chain.Nodes, it.Prior.Derivatives()
 	constant := !it.Measured && (it.Diffusion == filter.UnitDiffusion || it.Diffusion == filter.FixedDiffusion)
 	noise, change, noiseOf := slices.Repeat([]float64{1}, it.Equation.Dim()), make([]float64, it.Equation.Dim()), 0
 	var unit float64
-	for n := 1; n < len(nodes) && ctx.Err() == nil; n++ {
-		node := &nodes[n]
-		if node.Kind != filter.StepNode {
-			node.Unit = nodes[n-1].Unit
-			continue
-		}
-		index := steps[0].guide
+	for _, step := range steps {
+		node, index := &nodes[step.node], step.guide
 		guide := &it.guide.States()[index]
-		if steps, node.Unit = steps[1:], guide.Unit; it.followsJacobian() {
+		if node.Unit = guide.Unit; it.followsJacobian() {
 			node.Prior = guide.Priors()[0]
 		}
 		switch {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/probode/probode/filter"
+	"github.com/probode/probode/internal/crew"
 	"github.com/probode/probode/internal/law"
 	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/measure"
@@ -46,13 +47,17 @@ func (it *Iterated) lay(ctx context.Context) error {
 	steps := it.layGrid(h)
 	nodes := make([]filter.Node, 1, 1+len(steps)*(1+len(h.batches))+len(stops))
 	it.instants = make([]*instant, 1, cap(nodes))
+	_ = crew.Ranges(ctx, it.planners(), cap(nodes), func(_, from, to int) error { // fresh memory is slow to touch first
+		clear(nodes[from:to])
+		return nil
+	})
 	nodes[0].T, nodes[0].H, nodes[0].Unit = it.T0, steps[0].t-it.T0, 1
 	add := func(node filter.Node, what *instant) {
 		nodes, it.instants = append(nodes, node), append(it.instants, what)
 	}
 	observe := func(batches int, what instant) {
-		for last := nodes[len(nodes)-1]; what.batch < batches; what.batch++ {
-			own := what
+		for ; what.batch < batches; what.batch++ {
+			own, last := what, &nodes[len(nodes)-1]
 			add(filter.Node{Kind: filter.ObservationNode, T: last.T, H: last.H, Inner: last.Inner}, &own)
 		}
 	}
@@ -65,9 +70,10 @@ func (it *Iterated) lay(ctx context.Context) error {
 
 	due(it.T0, false) // an exact start has nothing to learn
 	t, origin := it.T0, &measure.Start{T: it.T0, Y: it.Y0}
-	for _, step := range steps {
-		if err := ctx.Err(); err != nil {
-			return err
+	for n := range steps {
+		step := &steps[n]
+		if n%1024 == 0 && ctx.Err() != nil {
+			return ctx.Err()
 		}
 		if from := due(t, true); taken > from {
 			add(filter.Node{Kind: filter.RestartNode, T: t, H: step.t - t}, &instant{from: from, to: taken})
@@ -75,6 +81,7 @@ func (it *Iterated) lay(ctx context.Context) error {
 		}
 		from := due(step.t, false)
 		breaks := taken < len(stops) && h.same(step.t, stops[taken].t)
+		step.node = len(nodes)
 		add(filter.Node{T: step.t, H: step.t - t, Inner: step.inner, Break: breaks}, nil)
 		if t = step.t; taken > from {
 			batches, err := h.dataBatches(from, taken)
@@ -95,8 +102,15 @@ func (it *Iterated) lay(ctx context.Context) error {
 		return err
 	}
 	it.steps, it.firstStep, it.problem.Chain = len(steps), nodes[0].H, filter.NewChain(it.Model, first, nodes)
-	it.setNoise(ctx, steps)
-	return ctx.Err()
+	return it.setNoise(ctx, steps)
+}
+
+// planners returns how many goroutines the solver will have.
+func (it *Iterated) planners() int {
+	if own, ok := it.Inference.(interface{ Goroutines(workers int) int }); ok {
+		return own.Goroutines(it.Workers)
+	}
+	return crew.Size(it.Workers)
 }
 
 // A plannedStep ends at t, within the step that led to the pilot's state guide.
@@ -104,6 +118,7 @@ type plannedStep struct {
 	t     float64
 	inner bool
 	guide int
+	node  int
 }
 
 func (it *Iterated) layGrid(h *helper) []plannedStep {
@@ -112,7 +127,7 @@ func (it *Iterated) layGrid(h *helper) []plannedStep {
 	if it.onGrid {
 		for n := 1; n < len(states); n++ {
 			if states[n].T != states[n-1].T {
-				steps = append(steps, plannedStep{states[n].T, states[n].Inner, n})
+				steps = append(steps, plannedStep{t: states[n].T, inner: states[n].Inner, guide: n})
 			}
 		}
 		return steps

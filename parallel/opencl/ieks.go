@@ -33,6 +33,9 @@ const MaxState = 32
 // Smooths returns true.
 func (IEKS) Smooths() bool { return true }
 
+// Goroutines returns how many it uses, given the Workers of the settings.
+func (p IEKS) Goroutines(workers int) int { return crew.Size(cmp.Or(p.Workers, workers, -1)) }
+
 // NewSolver implements [smoother.Iterated]. The first call for each size of
 // problem compiles the kernels, which may take seconds.
 func (p IEKS) NewSolver(c *filter.Chain, workers int) (_ smoother.Solver, err error) {
@@ -51,7 +54,7 @@ func (p IEKS) NewSolver(c *filter.Chain, workers int) (_ smoother.Solver, err er
 		return nil, fault.Invalid("the Device of opencl.IEKS is not one that Devices returned")
 	}
 	s := &solver{
-		chain: c, queue: newQueue(p.Device, l.Block, l.Rows()), workers: min(crew.Size(cmp.Or(p.Workers, workers, -1)), nodes),
+		chain: c, queue: newQueue(p.Device, l.Block, l.Rows()), workers: min(p.Goroutines(workers), nodes),
 		ends: blocks.Cut(c.Nodes, (nodes-1)/length+1, func(k int) int { return (k + 1) * length }),
 	}
 	s.summarize, s.combine, s.finish = s.kernel("summarize"), s.kernel("combine"), s.kernel("finish")

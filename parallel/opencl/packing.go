@@ -6,6 +6,7 @@ import (
 
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/linalg"
+	"github.com/probode/probode/prior"
 )
 
 // A packing is a chain in the structures of scan.cl.
@@ -50,6 +51,10 @@ func newPacking(ctx context.Context, c *filter.Chain) (*packing, error) {
 	for n := 1; n < len(c.Nodes) && ctx.Err() == nil; n++ {
 		node := &c.Nodes[n]
 		if node.Kind != filter.StepNode {
+			continue
+		}
+		if _, everyStep := c.Model.Prior.(prior.IWP); everyStep && lastA != nil {
+			p.transition[n] = p.lastTransition()
 			continue
 		}
 		if a, noise := f.Transition(node, node.H); !slices.Equal(a.Data, lastA) || !slices.Equal(noise.Data, lastNoise) {
