@@ -147,48 +147,33 @@ func (c *calibration) magnitudeShare(i int, s *State, m *measurement) float64 {
 	return share + min(c.weights[j], 0.1*math.Abs(m.residual[i])/(1+math.Abs(m.h.At(i, j))))
 }
 
-// A corner is the part of a noise factor that an equation of second order sees.
-// One of first order has zeros in the first row and column.
-type corner [3][3]float64
-
-func cornerOf(noise *linalg.Matrix, degree int) corner {
-	n, next := noise.Data, noise.Stride
-	if degree == 1 {
-		return corner{1: {1: n[0]}, 2: {1: n[next], n[next+1]}}
-	}
-	return corner{{n[0]}, {n[next], n[next+1]}, [3]float64(n[2*next:])}
-}
-
 // estimateScalars is estimateBlock for blocks of one component, for which the
 // rotation comes down to a norm.
 func (c *calibration) estimateScalars(m *measurement, steps []transition) (square float64) {
 	p, copies, d, scaled := c.layout.Degree, c.layout.Copies, len(c.whitened), c.scaled()
 	var levels float64
-	var n corner
 	for group := range c.layout.Groups {
-		if group < len(steps) {
-			n = cornerOf(&steps[group].noise, p)
-		}
-		row := n[2] // of H·N
+		n := &steps[min(group, len(steps)-1)].corner
+		first, second, third := n[2][0], n[2][1], n[2][2] // of H·N
 		if m.h.Data != nil {
 			h := m.h.Data[group*p:][:p]
-			row[0] += h[0]*n[0][0] + h[p-1]*n[1][0]
-			row[1] += h[p-1] * n[1][1]
+			first += h[0]*n[0][0] + h[p-1]*n[1][0]
+			second += h[p-1] * n[1][1]
 		}
-		first, inverse := group*copies, 1/(row[0]*row[0]+row[1]*row[1]+row[2]*row[2])
-		residual := m.residual[first:][:copies]
-		gain, weighted := (n[1][0]*row[0]+n[1][1]*row[1])*inverse, linalg.SumOfSquaredRatios(residual, c.weights[(p-1)*d+first:])
+		from, inverse := group*copies, 1/(first*first+second*second+third*third)
+		residual := m.residual[from:][:copies]
+		gain, weighted := (n[1][0]*first+n[1][1]*second)*inverse, linalg.SumOfSquaredRatios(residual, c.weights[(p-1)*d+from:])
 		square += gain * gain * weighted
 		levels += weighted * inverse
 		if p == 2 {
-			gain = n[0][0] * row[0] * inverse
-			square += gain * gain * linalg.SumOfSquaredRatios(residual, c.weights[first:])
+			gain = n[0][0] * first * inverse
+			square += gain * gain * linalg.SumOfSquaredRatios(residual, c.weights[from:])
 		}
 		if !scaled {
-			linalg.ScaleTo(c.whitened[first:][:copies], math.Sqrt(inverse), residual)
+			linalg.ScaleTo(c.whitened[from:][:copies], math.Sqrt(inverse), residual)
 		}
 	}
-	if c.whitenedRMS = math.Sqrt(levels / float64(d)); !scaled {
+	if c.whitenedRMS = math.Sqrt(levels * (1 / float64(d))); !scaled {
 		c.whitenedRMS = linalg.RMS(c.whitened)
 	}
 	return square

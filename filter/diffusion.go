@@ -173,9 +173,11 @@ func (c *calibration) record(s *State) {
 		c.norms[i] = math.Hypot(norm, linalg.Norm(innovations[i*n:][:n]))
 	}
 	c.level = c.proposedLevel
-	copy(c.own, c.proposedOwn)
+	if c.own != nil {
+		copy(c.own, c.proposedOwn)
+	}
 	c.steps++
-	c.lengths = [2]float64{math.Abs(s.H), c.lengths[0]}
+	c.lengths[0], c.lengths[1] = math.Abs(s.H), c.lengths[0]
 }
 
 // Scale returns the factors by which the standard deviations of the pass so far

@@ -62,13 +62,9 @@ func (f *Filter) Propose(next, prev *State, t float64) (float64, error) {
 	return f.calibration.estimate(next, prev, &f.measurement, f.transitions), nil
 }
 
-// gentleRadius is an |hλ| at which explicit methods are still accurate.
-const gentleRadius = 0.6
-
 // Accept completes the step that was last proposed.
 func (f *Filter) Accept(next, prev *State) error {
 	f.calibration.setNoise(next, prev, &f.measurement)
-	next.Gentle = f.model.Linearization == measure.EK1 && !f.shape.FullRank && f.measurement.radius() < gentleRadius
 	for i := 0; i < len(f.transitions) && next.Unit != prev.Unit; i++ {
 		f.transitions[i].changeUnit(prev.Unit / next.Unit)
 	}
@@ -157,3 +153,9 @@ func (f *Filter) WorstComponent() (worst int) {
 // Stiffness returns IteratedEK0's estimate of |h·λ| on the last step, for the
 // eigenvalues λ of the Jacobian that its correction excited.
 func (f *Filter) Stiffness() float64 { return f.measurement.stiffness }
+
+// Gentle reports whether the Jacobian of the last step is known, and so small that
+// an explicit method would be accurate on it.
+func (f *Filter) Gentle() bool {
+	return f.model.Linearization == measure.EK1 && !f.shape.FullRank && f.measurement.radius() < 0.6
+}

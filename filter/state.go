@@ -22,7 +22,7 @@ type State struct {
 	// Inner says that the state lies inside a step of the grid that is reported.
 	Inner bool
 
-	// Gentle says that the Jacobian is known, and small over the step that led here.
+	// Gentle is what [Filter.Gentle] said of the step that led here, if it was asked.
 	Gentle bool
 
 	shape *shape

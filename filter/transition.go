@@ -14,6 +14,7 @@ type transition struct {
 	a, noise       linalg.Matrix // as the prior gives them
 	denseA, denseN *mat.Dense
 	h              float64 // for which they hold
+	corner         corner  // of the noise
 	everyStep      bool    // whether they hold for every other h too
 
 	scaled   linalg.Matrix // a, for a state that is still scaled for the step before
@@ -55,7 +56,7 @@ func (t *transition) prepare(s *shape, i int, h, before float64) {
 		for row, block := 0, s.PriorBlock(); row < t.a.Rows; row++ {
 			copy(t.bare.Row(t.a.Rows+(s.slot(row/block)-s.firstSlot())*block+row%block), t.a.Row(row))
 		}
-		t.h, t.ratio = h, 0
+		t.h, t.ratio, t.corner = h, 0, cornerOf(&t.noise, s.Degree)
 	}
 	if ratio := h / before; ratio != t.ratio {
 		t.rescale(s, ratio)
@@ -75,4 +76,16 @@ func (t *transition) rescale(s *shape, ratio float64) {
 func (t *transition) changeUnit(ratio float64) {
 	linalg.ScaleTo(t.slotted.Data, ratio, t.slotted.Data)
 	t.ratio = 0
+}
+
+// A corner is the part of a noise factor that an equation of second order sees.
+// One of first order has zeros in the first row and column.
+type corner [3][3]float64
+
+func cornerOf(noise *linalg.Matrix, degree int) corner {
+	n, next := noise.Data, noise.Stride
+	if degree == 1 {
+		return corner{1: {1: n[0]}, 2: {1: n[next], n[next+1]}}
+	}
+	return corner{{n[0]}, {n[next], n[next+1]}, [3]float64(n[2*next:])}
 }

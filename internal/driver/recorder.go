@@ -42,7 +42,7 @@ func (c *Config) keepsAll() bool { return len(c.SaveAt) == 0 && !c.KeepNothing }
 // them stay behind when it is emptied.
 func (c *Config) windowSize(l *filter.Layout) (states, lag int) {
 	if c.Raw {
-		return max(2, min(16, (1<<11)/l.Size())), 0
+		return 2, 0
 	}
 	// A window should fit the cache, but a short lag is worth more than that.
 	most := 256
@@ -103,7 +103,16 @@ func (r *recorder) bytes() int {
 
 // add takes over a state, and leaves storage for another in its place.
 func (r *recorder) add(ctx context.Context, s *filter.State) (err error) {
-	if r.window = append(r.window, *s); len(r.window) == r.full {
+	switch prev := r.newest(); {
+	case r.estimator != nil:
+		r.window = append(r.window, *s)
+	case r.route(prev, s): // nothing waits
+		*prev, *s = *s, *prev
+		return nil
+	default:
+		*prev = *s
+	}
+	if len(r.window) == r.full {
 		err = r.pass(ctx, len(r.window)-1-r.lag)
 	}
 	*s = r.blank()
@@ -134,21 +143,21 @@ const grace = 2 * time.Millisecond
 // pass moves the oldest steps out of the window. If the estimator fails it
 // moves them all the same, so that nothing is lost.
 func (r *recorder) pass(ctx context.Context, steps int) (failure error) {
+	if steps == 0 {
+		return nil
+	}
 	size := len(r.newest().Mean())
-	if r.estimator != nil && steps > 0 {
-		r.smoothed = slices.Grow(r.smoothed[:0], size*(steps+1))[:size*(steps+1)]
-		r.means.Smooth(r.smoothed, r.window)
-		if r.keepAll {
-			r.path.Reserve(steps + 1)
-			r.track.Reserve(steps + 1)
-		}
+	r.smoothed = slices.Grow(r.smoothed[:0], size*(steps+1))[:size*(steps+1)]
+	r.means.Smooth(r.smoothed, r.window)
+	if r.keepAll {
+		r.path.Reserve(steps + 1)
+		r.track.Reserve(steps + 1)
 	}
 	var deadline time.Time
 	for n := range steps {
 		prev, next := &r.window[n], &r.window[n+1]
-		r.route(prev, next)
-		if r.estimator == nil {
-			continue
+		if r.route(prev, next) {
+			r.spare = append(r.spare, *prev)
 		}
 		if ctx.Err() != nil && deadline.IsZero() {
 			deadline = time.Now().Add(grace)
@@ -174,8 +183,9 @@ func (r *recorder) saves(s *filter.State) (saves bool) {
 	return saves
 }
 
-// route gives a step to the path, or skips it and recycles its first state.
-func (r *recorder) route(prev, next *filter.State) {
+// route gives a step to the path, or skips it. It reports whether nothing needs the
+// storage of its first state any more.
+func (r *recorder) route(prev, next *filter.State) (free bool) {
 	// What happens at the instant that a kept step ends belongs to that step.
 	keep := r.keepAll || r.saves(next) || r.firstIsKept && next.T == prev.T
 	switch {
@@ -187,8 +197,6 @@ func (r *recorder) route(prev, next *filter.State) {
 	case r.path != nil:
 		r.path.Skip(next)
 	}
-	if !keep && !r.firstIsKept {
-		r.spare = append(r.spare, *prev)
-	}
-	r.firstIsKept = keep
+	free, r.firstIsKept = !keep && !r.firstIsKept, keep
+	return free
 }

@@ -25,10 +25,12 @@ const (
 // stepOnGrid steps to the next point of a fixed grid, or to limit if that comes
 // first. A point that differs from limit by rounding alone is limit.
 func (m *March) stepOnGrid(ctx context.Context, limit float64) error {
-	for m.passed < m.Grid.Steps-1 && (!m.Before(m.Now(), m.Grid.Point(m.passed+1)) || m.same(m.Now(), m.Grid.Point(m.passed+1))) {
+	now, t := m.Now(), m.Grid.Point(m.passed+1)
+	for m.passed < m.Grid.Steps-1 && (!m.Before(now, t) || m.same(now, t)) {
 		m.passed++
+		t = m.Grid.Point(m.passed + 1)
 	}
-	if t := m.Grid.Point(m.passed + 1); m.Before(t, limit) && !m.same(t, limit) {
+	if m.Before(t, limit) && !m.same(t, limit) {
 		limit = t
 	}
 	return m.stepTo(ctx, limit)
@@ -207,7 +209,7 @@ func (m *March) accept(ctx context.Context, inner bool) error {
 }
 
 func (m *March) commit(ctx context.Context, inner bool) error {
-	m.next.Inner, m.atBreak = inner, false
+	m.next.Inner, m.next.Gentle, m.atBreak = inner, m.estimator != nil && m.filter.Gentle(), false
 	m.filter.Commit(&m.next)
 	if m.past != nil {
 		m.past.AddMean(m.newest(), &m.next)

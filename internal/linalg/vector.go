@@ -39,11 +39,11 @@ func Norm(x []float64) float64 {
 }
 
 // RMS returns the root mean square of x.
-func RMS(x []float64) float64 { return Norm(x) / math.Sqrt(float64(len(x))) }
+func RMS(x []float64) float64 { return Norm(x) * math.Sqrt(1/float64(len(x))) }
 
 // FirstNonFinite returns the index of the first NaN or infinity in x, or -1.
 func FirstNonFinite(x []float64) int {
-	if spoilage(x) == 0 {
+	if Vectorized(x) && spoilage(x) == 0 {
 		return -1
 	}
 	for i, v := range x {
