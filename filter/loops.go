@@ -12,8 +12,10 @@ import (
 // component: the given multiple of its value and of its change over a step, or
 // else its absolute tolerance.
 func ProbeSizes(dst, value, change, abs []float64, multiple float64) {
-	if n := len(dst); linalg.Vectorized(dst) {
-		probeSizesAVX2(dst, value[:n], change[:n], abs[:n], multiple)
+	n := len(dst)
+	value, change, abs = value[:n], change[:n], abs[:n]
+	if linalg.Vectorized(dst) {
+		probeSizesAVX2(dst, value, change, abs, multiple)
 		return
 	}
 	for i := range dst {
@@ -22,8 +24,10 @@ func ProbeSizes(dst, value, change, abs []float64, multiple float64) {
 }
 
 func addSizes(dst, y, change, abs []float64, inverseRel float64) {
-	if n := len(dst); linalg.Vectorized(dst) {
-		addSizesAVX2(dst, y[:n], change[:n], abs[:n], inverseRel)
+	n := len(dst)
+	y, change, abs = y[:n], change[:n], abs[:n]
+	if linalg.Vectorized(dst) {
+		addSizesAVX2(dst, y, change, abs, inverseRel)
 		return
 	}
 	for i := range dst {
@@ -33,8 +37,10 @@ func addSizes(dst, y, change, abs []float64, inverseRel float64) {
 
 // weigh writes the tolerance of a step from x to y, and returns the widest.
 func weigh(dst, abs []float64, rel float64, x, y []float64) (widest float64) {
-	if n := len(dst); linalg.Vectorized(dst) {
-		return weighAVX2(dst, abs[:n], rel, x[:n], y[:n])
+	n := len(dst)
+	abs, x, y = abs[:n], x[:n], y[:n]
+	if linalg.Vectorized(dst) {
+		return weighAVX2(dst, abs, rel, x, y)
 	}
 	for i := range dst {
 		weight := rel*linalg.Larger(math.Abs(x[i]), math.Abs(y[i])) + abs[i]
@@ -45,8 +51,10 @@ func weigh(dst, abs []float64, rel float64, x, y []float64) (widest float64) {
 
 // distances returns how far x is from y, and the residual u from v, in weights.
 func distances(x, y, u, v, weights []float64) (moved, changed float64) {
-	if n := len(x); linalg.Vectorized(x) {
-		return distancesAVX2(x, y[:n], u[:n], v[:n], weights[:n])
+	n := len(x)
+	y, u, v, weights = y[:n], u[:n], v[:n], weights[:n]
+	if linalg.Vectorized(x) {
+		return distancesAVX2(x, y, u, v, weights)
 	}
 	for i := range x {
 		inverse := 1 / weights[i]

@@ -13,8 +13,10 @@ import (
 // gauge sums, in units of each component's scale, the mismatch of two slopes, the
 // size of the error and the magnitude of the mean.
 func gauge(scale, slopes, arrived, recent, middle, last, u, du []float64, h float64) (mismatch, size, magnitude float64) {
-	if n := len(scale); linalg.Vectorized(scale) {
-		return gaugeAVX2(scale, slopes[:n], arrived[:n], recent[:n], middle[:n], last[:n], u[:n], du[:n], h)
+	n := len(scale)
+	slopes, arrived, recent, middle, last, u, du = slopes[:n], arrived[:n], recent[:n], middle[:n], last[:n], u[:n], du[:n]
+	if linalg.Vectorized(scale) {
+		return gaugeAVX2(scale, slopes, arrived, recent, middle, last, u, du, h)
 	}
 	for i := range scale {
 		inverse := 1 / scale[i]
@@ -28,8 +30,10 @@ func gauge(scale, slopes, arrived, recent, middle, last, u, du []float64, h floa
 // remember moves the recent size of the error a share of the way to the last, but
 // not below rounding and what is unknown. It returns the largest |e|/(1+|y|).
 func remember(recent, middle, last, u, du, unknown []float64, share, rounding float64) (worst float64) {
-	if n := len(recent); linalg.Vectorized(recent) {
-		return rememberAVX2(recent, middle[:n], last[:n], u[:n], du[:n], unknown[:n], share, rounding)
+	n := len(recent)
+	middle, last, u, du, unknown = middle[:n], last[:n], u[:n], du[:n], unknown[:n]
+	if linalg.Vectorized(recent) {
+		return rememberAVX2(recent, middle, last, u, du, unknown, share, rounding)
 	}
 	for i := range recent {
 		size, y := math.Abs(last[i]), math.Abs(u[i])
@@ -42,8 +46,10 @@ func remember(recent, middle, last, u, du, unknown []float64, share, rounding fl
 // travel extends the range and the total variation of the mean. The result is
 // positive if some error is no longer small beside its range.
 func travel(low, high, travelled, u, du, e, size []float64) (excess float64) {
-	if n := len(low); linalg.Vectorized(low) {
-		return travelAVX2(low, high[:n], travelled[:n], u[:n], du[:n], e[:n], size[:n])
+	n := len(low)
+	high, travelled, u, du, e, size = high[:n], travelled[:n], u[:n], du[:n], e[:n], size[:n]
+	if linalg.Vectorized(low) {
+		return travelAVX2(low, high, travelled, u, du, e, size)
 	}
 	for i := range low {
 		least, most := linalg.Smaller(u[i], low[i]), linalg.Larger(u[i], high[i])
@@ -58,8 +64,10 @@ func travel(low, high, travelled, u, du, e, size []float64) (excess float64) {
 // that their typical sizes nearby are a multiple of nearby. The scaling keeps the
 // squares in range.
 func blend(dst, e, nearby []float64, multiple float64) {
-	if n := len(dst); linalg.Vectorized(dst) {
-		blendAVX2(dst, e[:n], nearby[:n], multiple)
+	n := len(dst)
+	e, nearby = e[:n], nearby[:n]
+	if linalg.Vectorized(dst) {
+		blendAVX2(dst, e, nearby, multiple)
 		return
 	}
 	for i := range dst {

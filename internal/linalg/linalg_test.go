@@ -141,14 +141,13 @@ func TestNormSurvivesExtremeScales(t *testing.T) {
 func TestVectorFunctionsMatchTheirPlainLoops(t *testing.T) {
 	rng := rand.New(rand.NewPCG(4, 4))
 	for n := 1; n < 40; n++ {
-		operands := random(rng, 3, n)
-		x, y, abs := operands.Row(0), operands.Row(1), operands.Row(2)
+		operands := random(rng, 2, n)
+		x, y := operands.Row(0), operands.Row(1)
 		for name, f := range map[string]func(dst []float64, from int) float64{
 			"Fill":     func(dst []float64, _ int) float64 { Fill(dst, 3); return 0 },
 			"ScaleTo":  func(dst []float64, i int) float64 { ScaleTo(dst, 3, x[i:]); return 0 },
 			"Add":      func(dst []float64, i int) float64 { ScaleAndAdd(dst, 3, x[i:], y[i:]); return 0 },
 			"Subtract": func(dst []float64, i int) float64 { ScaleAndSubtract(dst, 3, x[i:], y[i:]); return 0 },
-			"Replace":  func(dst []float64, i int) float64 { return Replace(dst, x[i:], abs[i:]) },
 			"Largest":  func(dst []float64, i int) float64 { return LargestRatio(x[i:][:len(dst)], y[i:]) },
 			"Copy":     func(dst []float64, i int) float64 { return copySpoilage(dst, x[i:]) },
 			"Dot":      func(dst []float64, i int) float64 { return Dot(x[i:][:len(dst)], x[i:]) },
@@ -156,7 +155,7 @@ func TestVectorFunctionsMatchTheirPlainLoops(t *testing.T) {
 		} {
 			got, want, folded := make([]float64, n), make([]float64, n), 0.0
 			for i := range want {
-				if result := f(want[i:i+1], i); name == "Replace" || name == "Largest" {
+				if result := f(want[i:i+1], i); name == "Largest" {
 					folded = max(folded, result)
 				} else {
 					folded += result

@@ -93,18 +93,6 @@ func SumOfSquaredRatios(x, y []float64) (sum float64) {
 	return sum
 }
 
-// Replace copies x to dst, and returns the largest change relative to floor + |x|.
-func Replace(dst, x, floor []float64) (change float64) {
-	if x, floor = x[:len(dst)], floor[:len(dst)]; Vectorized(dst) {
-		return replaceAVX2(dst, x, floor)
-	}
-	for i := range dst {
-		change = Larger(math.Abs(x[i]-dst[i])/(floor[i]+math.Abs(x[i])), change)
-		dst[i] = x[i]
-	}
-	return change
-}
-
 // CopyFinite copies x to dst, and reports whether every entry is finite.
 func CopyFinite(dst, x []float64) bool { return copySpoilage(dst, x) == 0 }
 

@@ -55,6 +55,8 @@ func (m *Matrix) Set(i, j int, v float64) { m.Data[i*m.Stride+j] = v }
 // Row returns row i, sharing its storage.
 func (m *Matrix) Row(i int) []float64 { return m.Data[i*m.Stride:][:m.Cols] }
 
+func (m *Matrix) padded(i int) []float64 { return m.Data[i*m.Stride:][:Pad(m.Cols)] }
+
 // Slice returns the view of the given shape whose first entry is (i, j).
 func (m *Matrix) Slice(i, j, rows, cols int) Matrix {
 	return Matrix{m.Data[i*m.Stride+j:], rows, cols, m.Stride}

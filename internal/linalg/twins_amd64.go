@@ -29,7 +29,4 @@ func largestRatioAVX2(x, y []float64) (largest float64)
 func ratiosAVX2(x, y []float64) (sum float64)
 
 //go:noescape
-func replaceAVX2(dst, x, floor []float64) (change float64)
-
-//go:noescape
 func copyAVX2(dst, x []float64) (sum float64)

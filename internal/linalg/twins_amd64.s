@@ -585,145 +585,6 @@ done48:
 	VZEROUPPER
 	RET
 
-// func replaceAVX2(dst []float64, x []float64, floor []float64) (change float64)
-// Requires: AVX, SSE2
-TEXT ·replaceAVX2(SB), NOSPLIT, $0-80
-	MOVQ   dst_base+0(FP), CX
-	MOVQ   x_base+24(FP), DX
-	MOVQ   floor_base+48(FP), BX
-	VXORPD Y0, Y0, Y0
-	VXORPD Y1, Y1, Y1
-	VXORPD Y2, Y2, Y2
-	VXORPD Y3, Y3, Y3
-	MOVQ   dst_len+8(FP), SI
-	XORQ   AX, AX
-
-while49:
-	CMPQ         SI, $0x10
-	JL           done50
-	VMOVUPD      (DX)(AX*8), Y4
-	VBROADCASTSD constant1<>+0(SB), Y5
-	VANDPD       Y5, Y4, Y4
-	VMOVUPD      (BX)(AX*8), Y5
-	VADDPD       Y4, Y5, Y4
-	VMOVUPD      (CX)(AX*8), Y5
-	VMOVUPD      (DX)(AX*8), Y6
-	VSUBPD       Y5, Y6, Y5
-	VBROADCASTSD constant1<>+0(SB), Y6
-	VANDPD       Y6, Y5, Y5
-	VDIVPD       Y4, Y5, Y4
-	VMAXPD       Y0, Y4, Y0
-	VMOVAPD      Y0, Y0
-	VMOVUPD      (DX)(AX*8), Y4
-	VMOVUPD      Y4, (CX)(AX*8)
-	VMOVUPD      32(DX)(AX*8), Y4
-	VBROADCASTSD constant1<>+0(SB), Y5
-	VANDPD       Y5, Y4, Y4
-	VMOVUPD      32(BX)(AX*8), Y5
-	VADDPD       Y4, Y5, Y4
-	VMOVUPD      32(CX)(AX*8), Y5
-	VMOVUPD      32(DX)(AX*8), Y6
-	VSUBPD       Y5, Y6, Y5
-	VBROADCASTSD constant1<>+0(SB), Y6
-	VANDPD       Y6, Y5, Y5
-	VDIVPD       Y4, Y5, Y4
-	VMAXPD       Y1, Y4, Y1
-	VMOVAPD      Y1, Y1
-	VMOVUPD      32(DX)(AX*8), Y4
-	VMOVUPD      Y4, 32(CX)(AX*8)
-	VMOVUPD      64(DX)(AX*8), Y4
-	VBROADCASTSD constant1<>+0(SB), Y5
-	VANDPD       Y5, Y4, Y4
-	VMOVUPD      64(BX)(AX*8), Y5
-	VADDPD       Y4, Y5, Y4
-	VMOVUPD      64(CX)(AX*8), Y5
-	VMOVUPD      64(DX)(AX*8), Y6
-	VSUBPD       Y5, Y6, Y5
-	VBROADCASTSD constant1<>+0(SB), Y6
-	VANDPD       Y6, Y5, Y5
-	VDIVPD       Y4, Y5, Y4
-	VMAXPD       Y2, Y4, Y2
-	VMOVAPD      Y2, Y2
-	VMOVUPD      64(DX)(AX*8), Y4
-	VMOVUPD      Y4, 64(CX)(AX*8)
-	VMOVUPD      96(DX)(AX*8), Y4
-	VBROADCASTSD constant1<>+0(SB), Y5
-	VANDPD       Y5, Y4, Y4
-	VMOVUPD      96(BX)(AX*8), Y5
-	VADDPD       Y4, Y5, Y4
-	VMOVUPD      96(CX)(AX*8), Y5
-	VMOVUPD      96(DX)(AX*8), Y6
-	VSUBPD       Y5, Y6, Y5
-	VBROADCASTSD constant1<>+0(SB), Y6
-	VANDPD       Y6, Y5, Y5
-	VDIVPD       Y4, Y5, Y4
-	VMAXPD       Y3, Y4, Y3
-	VMOVAPD      Y3, Y3
-	VMOVUPD      96(DX)(AX*8), Y4
-	VMOVUPD      Y4, 96(CX)(AX*8)
-	ADDQ         $0x10, AX
-	SUBQ         $0x10, SI
-	JMP          while49
-
-done50:
-while51:
-	CMPQ         SI, $0x04
-	JL           done52
-	VMOVUPD      (DX)(AX*8), Y4
-	VBROADCASTSD constant1<>+0(SB), Y5
-	VANDPD       Y5, Y4, Y4
-	VMOVUPD      (BX)(AX*8), Y5
-	VADDPD       Y4, Y5, Y4
-	VMOVUPD      (CX)(AX*8), Y5
-	VMOVUPD      (DX)(AX*8), Y6
-	VSUBPD       Y5, Y6, Y5
-	VBROADCASTSD constant1<>+0(SB), Y6
-	VANDPD       Y6, Y5, Y5
-	VDIVPD       Y4, Y5, Y4
-	VMAXPD       Y0, Y4, Y0
-	VMOVAPD      Y0, Y0
-	VMOVUPD      (DX)(AX*8), Y4
-	VMOVUPD      Y4, (CX)(AX*8)
-	ADDQ         $0x04, AX
-	SUBQ         $0x04, SI
-	JMP          while51
-
-done52:
-	VMAXPD       Y1, Y0, Y0
-	VMAXPD       Y2, Y0, Y0
-	VMAXPD       Y3, Y0, Y0
-	VEXTRACTF128 $0x01, Y0, X1
-	VMAXPD       X1, X0, X0
-	VUNPCKHPD    X0, X0, X1
-	VMAXPD       X1, X0, X0
-
-while53:
-	CMPQ         SI, $0x01
-	JL           done54
-	VBROADCASTSD (DX)(AX*8), Y1
-	VBROADCASTSD constant1<>+0(SB), Y2
-	VANDPD       Y2, Y1, Y1
-	VBROADCASTSD (BX)(AX*8), Y2
-	VADDPD       Y1, Y2, Y1
-	VBROADCASTSD (CX)(AX*8), Y2
-	VBROADCASTSD (DX)(AX*8), Y3
-	VSUBPD       Y2, Y3, Y2
-	VBROADCASTSD constant1<>+0(SB), Y3
-	VANDPD       Y3, Y2, Y2
-	VDIVPD       Y1, Y2, Y1
-	VMAXPD       Y0, Y1, Y0
-	VMOVAPD      Y0, Y0
-	VBROADCASTSD (DX)(AX*8), Y1
-	VMOVSD       X1, (CX)(AX*8)
-	ADDQ         $0x01, AX
-	SUBQ         $0x01, SI
-	JMP          while53
-
-done54:
-	MOVSD X0, change+72(FP)
-	VZEROUPPER
-	RET
-
 // func copyAVX2(dst []float64, x []float64) (sum float64)
 // Requires: AVX, SSE2
 TEXT ·copyAVX2(SB), NOSPLIT, $0-56
@@ -736,9 +597,9 @@ TEXT ·copyAVX2(SB), NOSPLIT, $0-56
 	MOVQ   dst_len+8(FP), BX
 	XORQ   AX, AX
 
-while55:
+while49:
 	CMPQ         BX, $0x10
-	JL           done56
+	JL           done50
 	VMOVUPD      (DX)(AX*8), Y4
 	VMOVUPD      Y4, (CX)(AX*8)
 	VBROADCASTSD constant0<>+0(SB), Y5
@@ -765,12 +626,12 @@ while55:
 	VMOVAPD      Y3, Y3
 	ADDQ         $0x10, AX
 	SUBQ         $0x10, BX
-	JMP          while55
+	JMP          while49
 
-done56:
-while57:
+done50:
+while51:
 	CMPQ         BX, $0x04
-	JL           done58
+	JL           done52
 	VMOVUPD      (DX)(AX*8), Y4
 	VMOVUPD      Y4, (CX)(AX*8)
 	VBROADCASTSD constant0<>+0(SB), Y5
@@ -779,9 +640,9 @@ while57:
 	VMOVAPD      Y0, Y0
 	ADDQ         $0x04, AX
 	SUBQ         $0x04, BX
-	JMP          while57
+	JMP          while51
 
-done58:
+done52:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y2, Y0, Y0
 	VADDPD       Y3, Y0, Y0
@@ -790,9 +651,9 @@ done58:
 	VUNPCKHPD    X0, X0, X1
 	VADDPD       X1, X0, X0
 
-while59:
+while53:
 	CMPQ         BX, $0x01
-	JL           done60
+	JL           done54
 	VBROADCASTSD (DX)(AX*8), Y1
 	VMOVSD       X1, (CX)(AX*8)
 	VBROADCASTSD constant0<>+0(SB), Y2
@@ -801,9 +662,9 @@ while59:
 	VMOVAPD      Y0, Y0
 	ADDQ         $0x01, AX
 	SUBQ         $0x01, BX
-	JMP          while59
+	JMP          while53
 
-done60:
+done54:
 	MOVSD X0, sum+48(FP)
 	VZEROUPPER
 	RET

@@ -20,6 +20,4 @@ func largestRatioAVX2(x, y []float64) (largest float64) { panic("no assembly") }
 
 func ratiosAVX2(x, y []float64) (sum float64) { panic("no assembly") }
 
-func replaceAVX2(dst, x, floor []float64) (change float64) { panic("no assembly") }
-
 func copyAVX2(dst, x []float64) (sum float64) { panic("no assembly") }

@@ -46,8 +46,12 @@ func FirstNonFinite(x []float64) int {
 	if Vectorized(x) && spoilage(x) == 0 {
 		return -1
 	}
-	for i, v := range x {
-		if v*0 != 0 {
+	rest := x
+	for len(rest) >= 4 && (rest[0]+rest[1]+(rest[2]+rest[3]))*0 == 0 {
+		rest = rest[4:]
+	}
+	for i := len(x) - len(rest); i < len(x); i++ {
+		if x[i]*0 != 0 {
 			return i
 		}
 	}

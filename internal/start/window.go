@@ -112,17 +112,14 @@ func (w *window) sweep() (change float64, err error) {
 	linalg.Mul(&w.y, &w.rule.integrals, &w.increments)
 	for j := 1; j < w.y.Rows; j++ {
 		y, value, elapsed := w.y.Row(j), w.value, w.rule.nodes[j]*w.length
-		linalg.ScaleAndAdd(y, elapsed, w.slope, y)
-		linalg.ScaleAndAdd(y, 1, w.y0, y)
+		addTangent(y, w.y0, w.slope, elapsed)
 		if err := w.equation.Eval(value, max(min(w.t0, w.end), min(max(w.t0, w.end), w.t0+elapsed)), y); err != nil {
 			return 0, err
 		}
 		if w.explicit != nil {
 			copy(w.shifts.Row(j), w.explicit.shift)
 		}
-		linalg.ScaleAndSubtract(value, 1, value, w.slope)
-		linalg.ScaleTo(value, w.length, value)
-		change = linalg.Larger(linalg.Replace(w.increments.Row(j), value, w.size), change)
+		change = linalg.Larger(renew(w.increments.Row(j), value, w.slope, w.size, w.length), change)
 	}
 	return change, nil
 }
