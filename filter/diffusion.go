@@ -78,13 +78,15 @@ type diffusionMemory struct {
 
 // setNoise sets the size σ·|h|^(q+½) of the step's noise, and the Unit.
 func (c *calibration) setNoise(next, prev *State, m *measurement) {
-	s, level, fall := c.layout, c.whitenedRMS, slowestFall
+	s, level, fall, trust := c.layout, c.whitenedRMS, slowestFall, 1.0
 	if c.sharing != ByMagnitude {
 		fall = slowestFixedFall
+	} else if s.Order >= ringingOrder {
+		trust = trustAfterCut(next.H / prev.H)
 	}
 	switch c.Diffusion {
 	case AutoDiffusion:
-		level = linalg.Larger(level, fall*c.level)
+		level = trust * linalg.Larger(level, fall*c.level)
 		c.proposedLevel = level
 	case FixedDiffusion, UnitDiffusion, ComponentFixedDiffusion:
 		if c.firstStep == 0 {
@@ -108,7 +110,7 @@ func (c *calibration) setNoise(next, prev *State, m *measurement) {
 			sizes[i] = math.Abs(c.whitened[i])
 		}
 		if c.own != nil && c.sharing != Evenly {
-			sizes[i] = linalg.Larger(linalg.Larger(commonShare*sizes[i], c.proposedOwn[i]), fall*c.own[i]*scale)
+			sizes[i] = linalg.Larger(commonShare*sizes[i], trust*linalg.Larger(c.proposedOwn[i], fall*c.own[i]*scale))
 			c.proposedOwn[i] = sizes[i] / scale
 		}
 		if m.rate != nil {
@@ -134,6 +136,17 @@ func (c *calibration) setNoise(next, prev *State, m *measurement) {
 	for i := range m.noise {
 		m.noise[i] = c.modelNoise(i, next.H, m) * inverse
 	}
+}
+
+// From this order on, a step that is cut must not put its residual down to noise alone.
+const ringingOrder = 6
+
+// trustAfterCut returns the share of its estimated noise that a step gets, given its
+// ratio to the one before. After a cut, the residual is mostly inherited. Fresh noise
+// of that size would throw the high derivatives so far that the next step is cut too.
+func trustAfterCut(ratio float64) float64 {
+	share := linalg.Smaller(linalg.Larger(ratio*(1/0.8), 0.25), 1)
+	return share * share
 }
 
 // Sharing is how AutoDiffusion shares the noise among the components of a dense

@@ -57,6 +57,7 @@ type carried struct {
 	worst      float64
 	steps      int
 	spareParts int
+	forgiven   int // parts of debt, lately
 	slopeKnown bool
 	saturation saturation
 }
@@ -172,7 +173,7 @@ func (e *Estimator) Step(prev, next *filter.State, left, right []float64) error 
 	} else {
 		e.setSlope()
 		e.steps++
-		e.spareParts = min(max(e.spareParts, -mostParts/2)+partsPerStep, mostParts)
+		e.earnParts()
 		e.whole = 1
 		for e.Longest > 0 && e.whole > e.shortest && e.whole*math.Abs(next.T-prev.T) > e.Longest {
 			e.whole /= 2
@@ -251,9 +252,20 @@ func (e *Estimator) instant(prev, next *filter.State) {
 const (
 	partsPerStep  = 4
 	mostParts     = 128
+	mostForgiven  = 2048
 	mostSurprises = 3000
 	shortestPart  = 1.0 / (1 << 12)
 )
+
+// earnParts adds a step's parts. It forgives a debt, so that the next kink too can be
+// pinned down, but not step after step: that roughness is f's own rounding.
+func (e *Estimator) earnParts() {
+	e.forgiven = max(e.forgiven-partsPerStep, 0)
+	if debt := -mostParts/2 - e.spareParts; debt > 0 && e.forgiven < mostForgiven {
+		e.spareParts, e.forgiven = e.spareParts+debt, e.forgiven+debt
+	}
+	e.spareParts = min(e.spareParts+partsPerStep, mostParts)
+}
 
 // cover carries the error between two fractions of the step, halving that part
 // if need be.
