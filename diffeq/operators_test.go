@@ -260,3 +260,14 @@ func TestEveryCombination(t *testing.T) {
 }
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
+
+// The error estimate sees only so far ahead. What data beyond that change in the
+// mean is news about the noise, and must not widen the bars.
+func TestLaterDataDoNotPassForNumericalError(t *testing.T) {
+	data := measure.Data{Times: []float64{5, 10}, Values: [][]float64{{3}, {-2}}, StdDev: []float64{1e-3}}
+	s := &diffeq.Settings{Step: 1.0 / 512, Operators: []measure.Operator{data, measure.ODE{Noise: []float64{1}}}}
+	solution := solve(t, scalar(0, 10, func(_, _ float64) float64 { return 0 }), s)
+	for time := 0.25; time < 5; time += 0.25 { // a Brownian bridge
+		require.InEpsilon(t, math.Sqrt(time*(5-time)/5), at(t, solution, time).StdDev[0], 0.02)
+	}
+}

@@ -271,6 +271,7 @@ func TestPairingsOnAGrid(t *testing.T) {
 			if *everyPairing || p.prior.name == "IWP" && p.linearization == measure.Auto || among(p.String(),
 				"first order/IOUP/ChainRule/Auto/EKS", // the prior predicts exactly
 				"event/Matern/ChainRule/Auto/EKS",     // the operator moves the state off the event
+				"event/IOUP/Conserved/EK0/EKS",        // rounding puts the event just before a grid point
 				"delay/Matern/ChainRule/Auto/EKF",     // the operator differences the past
 			) {
 				p.check(t, 0.05)

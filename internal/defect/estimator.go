@@ -71,7 +71,7 @@ func NewEstimator(m *filter.Model, l *filter.Layout, y0 []float64) *Estimator {
 		noisy: m.Noise != nil, shortest: shortestPart, table: make([]float64, stages*(n+d)), edgeSlopes: linalg.New(2, n),
 		carried: carried{recent: vector(), unknown: vector(), spareParts: mostParts, saturation: newSaturation(m.Tolerance.Rel, y0)},
 	}
-	e.collocation = newCollocation(m, l, e.system)
+	e.collocation, e.current.noisy = newCollocation(m, l, e.system), e.noisy
 	e.current.span.Ends, e.current.end = make([]float64, 2*(l.Order+1)*d), slices.Clone(y0)
 	e.interval = interval{
 		u: linalg.Matrix{Data: e.table, Rows: stages, Cols: n, Stride: n + d}, du: linalg.Matrix{Data: e.table[d:], Rows: stages, Cols: n, Stride: n + d},

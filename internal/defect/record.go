@@ -14,6 +14,7 @@ type record struct {
 	end    []float64 // the mean of the state at the end
 	limit  []float64 // the largest standard deviations that make sense, or none
 	pieces []float64
+	noisy  bool // so that what later data change in the mean is news, not an error
 }
 
 // The pieces are the parts of the step, one after another. Each is its end
@@ -71,7 +72,11 @@ func (r *record) mean(dst []float64, p *smoother.Interpolant, k int, t float64) 
 // The reported mean need not be the one whose error was carried along: the two
 // differ by a known amount.
 func (r *record) at(signed, stdDev, mean []float64, p *smoother.Interpolant, k int, t float64) {
-	r.mean(signed, p, k, t)
+	if r.noisy {
+		copy(signed, mean)
+	} else {
+		r.mean(signed, p, k, t)
+	}
 	rows, h, theta := r.piece(t)
 	n := len(signed)
 	if k == 0 && theta == 1 {

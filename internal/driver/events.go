@@ -159,7 +159,7 @@ func (m *March) act(ctx context.Context, c Crossing, s *surface) (err error) {
 		return err
 	}
 	filter.Arguments(m.y, m.newest().Mean(), m.newest().Layout().Dim(), m.newest().H)
-	rounding := math.Abs(s.delay(m.y)) * 8 * linalg.Epsilon
+	rounding := math.Abs(s.delay(m.y)) * 64 * linalg.Epsilon // well above what an operator may shake the state by
 	g := s.event.G(c.T, m.y)
 	s.miss = -g / s.rate // anew, since operators move the state after it has landed
 	deadBand := 2*math.Abs(g) + min(math.Abs(s.rate), math.MaxFloat64)*rounding

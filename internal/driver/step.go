@@ -17,6 +17,10 @@ const (
 	// taken whole.
 	largestRatio = 30
 
+	// An event stands in for a point of the grid if it leaves only this share of the
+	// step, which would do nothing but disturb the derivatives.
+	sliver = 1e-5
+
 	// A fixed step whose relative error is above grossError is crossed by steps
 	// with the tolerance rescueTolerance.
 	grossError, rescueTolerance = 1e-2, 1e-4
@@ -26,7 +30,7 @@ const (
 // first. A point that differs from limit by rounding alone is limit.
 func (m *March) stepOnGrid(ctx context.Context, limit float64) error {
 	now, t := m.Now(), m.Grid.Point(m.passed+1)
-	for m.passed < m.Grid.Steps-1 && (!m.Before(now, t) || m.same(now, t)) {
+	for m.passed < m.Grid.Steps-1 && (!m.Before(now, t) || m.same(now, t) || m.eventStandsFor(t)) {
 		m.passed++
 		t = m.Grid.Point(m.passed + 1)
 	}
@@ -34,6 +38,11 @@ func (m *March) stepOnGrid(ctx context.Context, limit float64) error {
 		limit = t
 	}
 	return m.stepTo(ctx, limit)
+}
+
+func (m *March) eventStandsFor(t float64) bool {
+	last := len(m.Crossings) - 1
+	return last >= 0 && m.Crossings[last].T == m.Now() && math.Abs(t-m.Now()) < sliver*math.Abs(t-m.Grid.Point(m.passed))
 }
 
 // same reports whether two times differ by rounding alone, as 3×0.1 and 0.3 do.
