@@ -17,7 +17,7 @@ func init() { sections["large"] = growLarge }
 
 // growLarge times systems of two sizes, keeping only the end.
 func growLarge() {
-	header("problem", "components", "settings", "steps", "textbook bars", "heap", "fitted bars", "heap")
+	header("problem", "components", "settings", "steps", "textbook bars", "heap", "fitted bars", "heap", "Dormand–Prince")
 	fixed, stiff := diffeq.Settings{Step: 0.01, Linearization: measure.EK0}, diffeq.Settings{RelTol: 1e-6, AbsTol: 1e-6}
 	diagonal := diffeq.Settings{Step: 0.01, Linearization: measure.DiagonalEK1}
 	shared := diagonal
@@ -30,8 +30,8 @@ func growLarge() {
 	}{
 		{problems.Lorenz96, 100_000, "EK0", fixed},
 		{problems.Lorenz96, 1_000_000, "EK0", fixed},
-		{problems.Lorenz96, 10_000, "DiagonalEK1", diagonal},
-		{problems.Lorenz96, 10_000, "DiagonalEK1, 2 workers", shared},
+		{problems.Lorenz96, 100_000, "DiagonalEK1", diagonal},
+		{problems.Lorenz96, 100_000, "DiagonalEK1, 2 workers", shared},
 		{problems.Brusselator, 500, "tolerances 1e-6", stiff},
 		{problems.Brusselator, 5000, "tolerances 1e-6", stiff},
 		{problems.AllenCahn, 100, "tolerances 1e-6", stiff},
@@ -53,7 +53,11 @@ func growLarge() {
 				solveAndRead(p.IVP, &s)
 			})), fmt.Sprintf("%.0f MB", peak/1e6))
 		}
-		row(cells...)
+		baseline := ""
+		if s.Linearization == measure.EK0 {
+			baseline = duration(fastest(usualBudget, func() { dormandPrince(p.IVP, 1, 1, s.Step) }))
+		}
+		row(append(cells, baseline)...)
 	}
 }
 

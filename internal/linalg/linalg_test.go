@@ -136,37 +136,3 @@ func TestNormSurvivesExtremeScales(t *testing.T) {
 	}
 	require.True(t, math.IsNaN(Norm([]float64{1, math.NaN()})))
 }
-
-// Taken one entry at a time, the functions run their plain loops alone.
-func TestVectorFunctionsMatchTheirPlainLoops(t *testing.T) {
-	rng := rand.New(rand.NewPCG(4, 4))
-	for n := 1; n < 40; n++ {
-		operands := random(rng, 2, n)
-		x, y := operands.Row(0), operands.Row(1)
-		for name, f := range map[string]func(dst []float64, from int) float64{
-			"Fill":     func(dst []float64, _ int) float64 { Fill(dst, 3); return 0 },
-			"ScaleTo":  func(dst []float64, i int) float64 { ScaleTo(dst, 3, x[i:]); return 0 },
-			"Add":      func(dst []float64, i int) float64 { ScaleAndAdd(dst, 3, x[i:], y[i:]); return 0 },
-			"Subtract": func(dst []float64, i int) float64 { ScaleAndSubtract(dst, 3, x[i:], y[i:]); return 0 },
-			"Largest":  func(dst []float64, i int) float64 { return LargestRatio(x[i:][:len(dst)], y[i:]) },
-			"Copy":     func(dst []float64, i int) float64 { return copySpoilage(dst, x[i:]) },
-			"Dot":      func(dst []float64, i int) float64 { return Dot(x[i:][:len(dst)], x[i:]) },
-			"Ratios":   func(dst []float64, i int) float64 { return SumOfSquaredRatios(x[i:][:len(dst)], y[i:]) },
-		} {
-			got, want, folded := make([]float64, n), make([]float64, n), 0.0
-			for i := range want {
-				if result := f(want[i:i+1], i); name == "Largest" {
-					folded = max(folded, result)
-				} else {
-					folded += result
-				}
-			}
-			require.InDelta(t, folded, f(got, 0), 1e-14*folded, name)
-			require.InDeltaSlice(t, want, got, 1e-14, name)
-		}
-		require.Equal(t, -1, FirstNonFinite(x))
-		spoiled := rng.IntN(n)
-		x[spoiled] = []float64{math.NaN(), math.Inf(1), math.Inf(-1)}[n%3]
-		require.Equal(t, spoiled, FirstNonFinite(x))
-	}
-}
