@@ -34,14 +34,16 @@ func (c *frozen) solve(in *interval) error {
 			return err
 		}
 	}
-	if err := c.evaluate(in, middleStage, 0, nil); err != nil {
-		return err
-	}
 	if in.afterBreak {
 		c.solver.Discard()
 	}
-	if err := c.solver.Linearize(c.linearization(in, middleStage)); err != nil {
-		return err
+	if !c.solver.Keep() {
+		if err := c.evaluate(in, middleStage, 0, nil); err != nil {
+			return err
+		}
+		if err := c.solver.Linearize(c.linearization(in, middleStage)); err != nil {
+			return err
+		}
 	}
 	linalg.Mul(&c.modes, &radau.toModes, &c.right)
 	for pair, eigenvalue := range radau.eigenvalues {

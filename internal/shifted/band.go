@@ -12,8 +12,10 @@ type band[T number] struct {
 	width   int
 	entries []T
 	pivots  []int
-	swapped bool  // whether any pivot is off the diagonal
 	last    []int // the last column of each row that is not zero
+
+	narrow   narrow[T]
+	isNarrow bool // whether that holds the factorisation instead
 }
 
 func magnitude[T number](x T) float64 {
@@ -32,7 +34,7 @@ func (b *band[T]) reset(n, width int) {
 	if cap(b.entries) < size {
 		b.entries, b.pivots, b.last = make([]T, size), make([]int, n), make([]int, n)
 	}
-	b.width, b.swapped, b.entries = width, false, b.entries[:size]
+	b.width, b.entries = width, b.entries[:size]
 	clear(b.entries)
 	for i := range b.last {
 		b.last[i] = min(i+width, n-1)
@@ -55,7 +57,7 @@ func (b *band[T]) factor() {
 			for j := range max(b.last[k], b.last[k+pivot]) - k + 1 {
 				here[j], here[pivot*down+j] = here[pivot*down+j], here[j]
 			}
-			b.last[k], b.last[k+pivot], b.swapped = b.last[k+pivot], b.last[k], true
+			b.last[k], b.last[k+pivot] = b.last[k+pivot], b.last[k]
 		}
 		upper := here[:b.last[k]-k+1]
 		upper[0] = inverse(upper[0])
@@ -83,8 +85,8 @@ func inverse[T number](x T) T {
 }
 
 func (b *band[T]) solve(x []T) {
-	if !b.swapped && b.width <= 2 && b.width > 0 {
-		b.solveNarrow(x)
+	if b.isNarrow {
+		b.narrow.solve(x)
 		return
 	}
 	entries, down, diagonal := b.entries, 3*b.width, b.width
@@ -108,27 +110,5 @@ func (b *band[T]) solve(x []T) {
 			sum -= upper[j] * known[j]
 		}
 		known[0] = sum * upper[0]
-	}
-}
-
-// solveNarrow is solve for the commonest bands, whose few known neighbours it keeps
-// in registers. The entries beyond the matrix, and in the room for fill, are zero.
-func (b *band[T]) solveNarrow(x []T) {
-	entries, w := b.entries, b.width
-	var near, far T
-	for k := range x {
-		row := entries[k*(3*w+1):][:w]
-		sum := x[k]
-		if w == 2 {
-			sum -= row[0] * far
-		}
-		near, far = sum-row[w-1]*near, near
-		x[k] = near
-	}
-	near, far = 0, 0
-	for k := len(x) - 1; k >= 0; k-- {
-		row := entries[k*(3*w+1)+w:][:3]
-		near, far = (x[k]-row[2]*far-row[1]*near)*row[0], near
-		x[k] = near
 	}
 }

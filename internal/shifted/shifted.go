@@ -118,12 +118,21 @@ func refresh[T number](b *band[T], s *Solver, gamma T, scale func(dst []T, c T, 
 	}
 	n := s.jacobian.Rows
 	b.gamma = gamma
+	write := func(row []T, i int) { // from the first column of the band on
+		first := max(0, i-s.width)
+		scale(row[:min(i+s.width+1, n)-first], -gamma, s.jacobian.Data[i*s.jacobian.Stride+first:])
+		row[i-first]++
+	}
+	b.isNarrow = s.width <= 2 && b.narrow.factor(n, func(row *[5]T, i int) {
+		*row = [5]T{}
+		write(row[2-min(i, s.width):], i)
+	})
+	if b.isNarrow {
+		return nil
+	}
 	b.reset(n, s.width)
 	for i := range n {
-		first := max(0, i-s.width)
-		row := b.row(i, first)[:b.last[i]-first+1]
-		scale(row, -gamma, s.jacobian.Data[i*s.jacobian.Stride+first:])
-		row[i-first]++
+		write(b.row(i, max(0, i-s.width)), i)
 	}
 	b.factor()
 	return nil
@@ -145,6 +154,16 @@ func (s *Solver) permute(x []float64, back bool) {
 			x[place] = s.x[i]
 		}
 	}
+}
+
+// Keep moves on to a point where the Jacobian is not to be taken. It reports whether
+// the one in hand still serves; if not, Linearize must follow.
+func (s *Solver) Keep() bool {
+	if s.jacobian.Data == nil || s.age+1 >= oldest {
+		return false
+	}
+	s.age++
+	return true
 }
 
 // Stale reports whether the last Solve used a Jacobian from an earlier point.
