@@ -151,3 +151,18 @@ func TestGroupsInLanesEqualThoseTakenSingly(t *testing.T) {
 		}
 	}
 }
+
+// A state beyond the caches is stored in another way. In five steps the disturbance
+// has not gone round either ring, so their first components must agree.
+func TestHugeRingEqualsASmallOneNearTheDisturbance(t *testing.T) {
+	finals := make([]diffeq.Point, 2)
+	for n, d := range []int{1000, 50_000} {
+		p := problems.Lorenz96(d).IVP
+		p.T1 = 0.05
+		finals[n] = solve(t, p, &diffeq.Settings{
+			Step: 0.01, Linearization: measure.DiagonalEK1, Diffusion: filter.UnitDiffusion, RawPosterior: true, SaveAt: []float64{p.T1},
+		}).Final()
+	}
+	require.InDeltaSlice(t, finals[0].Mean[:40], finals[1].Mean[:40], 1e-13)
+	require.InEpsilonSlice(t, finals[0].StdDev[:40], finals[1].StdDev[:40], 1e-10)
+}

@@ -30,6 +30,7 @@ type covariance struct {
 
 	carried, product linalg.Matrix // for steps that take no time
 	own, before      []float64     // the groups in lanes, and their previous factors
+	outgoing         []float64     // where a state is too large for any cache
 }
 
 // slot returns the place of a derivative's rows.
@@ -68,6 +69,9 @@ func (c *covariance) init(s *shape, lanes linalg.Lanes) {
 	c.sources = linalg.Matrix{Data: make([]float64, b*s.Copies*w), Rows: b, Cols: s.Copies, Stride: s.Copies * w}
 	if w > 1 {
 		c.own, c.before, c.h.Data = make([]float64, s.group*w), make([]float64, s.block*w), make([]float64, c.h.Stride)
+	}
+	if w > 1 && s.size > 1<<21 {
+		c.outgoing = make([]float64, len(c.own))
 	}
 	c.placeNoise()
 }
@@ -168,8 +172,18 @@ func (c *covariance) update(s *State, group int, h *linalg.Matrix, residual []fl
 		c.lanes.MulAdd(&c.solved, &c.slope, &c.lower)
 	}
 	if c.moveMean(s, group); c.lanes > 1 {
-		c.lanes.Scatter(s.data[c.groups+group*c.group:], c.own, c.group)
+		c.store(s.data[c.groups+group*c.group:])
 	}
+}
+
+// store takes the groups out of their lanes.
+func (c *covariance) store(dst []float64) {
+	if c.outgoing == nil {
+		c.lanes.Scatter(dst, c.own, c.group)
+		return
+	}
+	c.lanes.Scatter(c.outgoing, c.own, c.group)
+	linalg.Stream(dst, c.outgoing)
 }
 
 // preview adds to x what the update would add to the equation's arguments.

@@ -71,3 +71,6 @@ func undoLanesAVX2(lastX, y, lastDirection, lastCoefficients *float64, v *Matrix
 
 //go:noescape
 func transposeAVX2(dst, src *Matrix)
+
+//go:noescape
+func streamAVX2(dst, src *float64, vectors int)

@@ -4017,3 +4017,21 @@ done233:
 done231:
 	VZEROUPPER
 	RET
+
+// func streamAVX2(dst *float64, src *float64, vectors int)
+// Requires: AVX, MMX+
+TEXT ·streamAVX2(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ vectors+16(FP), DX
+
+repeat234:
+	VMOVUPD  (CX), Y0
+	VMOVNTPD Y0, (AX)
+	ADDQ     $0x20, AX
+	ADDQ     $0x20, CX
+	DECQ     DX
+	JNZ      repeat234
+	SFENCE
+	VZEROUPPER
+	RET

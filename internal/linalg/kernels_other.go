@@ -19,5 +19,6 @@ var (
 	mulAddLanesAVX2 func(dst, a, b *Matrix)
 	absorbLanesAVX2 func(l, v *Matrix, coefficients *float64)
 	undoLanesAVX2   func(lastX, y, lastDirection, lastCoefficients *float64, v *Matrix)
+	streamAVX2      func(dst, src *float64, vectors int)
 	transposeAVX2   func(dst, src *Matrix)
 )

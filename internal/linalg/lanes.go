@@ -1,5 +1,7 @@
 package linalg
 
+import "unsafe"
+
 // Lanes is the number of independent problems that go through a kernel together.
 // One tiny problem is a chain of roots and divisions; many, side by side, fill the
 // vector registers.
@@ -78,6 +80,16 @@ func (n Lanes) Gather(dst, src []float64, apart int) {
 func (n Lanes) Scatter(dst, src []float64, apart int) {
 	values := len(src) / int(n)
 	transpose(&Matrix{dst, int(n), values, apart}, &Matrix{src, values, int(n), int(n)})
+}
+
+// Stream is copy for whole vectors that will have left the cache before they are
+// read. It spares the processor fetching what it overwrites.
+func Stream(dst, src []float64) {
+	if dst = dst[:len(src)]; hasAVX2 && len(src)%perVector == 0 && uintptr(unsafe.Pointer(&dst[0]))%(8*perVector) == 0 {
+		streamAVX2(&dst[0], &src[0], len(src)/perVector)
+		return
+	}
+	copy(dst, src)
 }
 
 func transpose(dst, src *Matrix) {

@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -63,5 +64,14 @@ func TestLanesDoWhatEachProblemAloneDoes(t *testing.T) {
 		requireSame(x, wideX)
 		requireSame(y, wideY)
 		requireSame(coefficients, Matrix{Data: q.Coefficients})
+	}
+}
+
+func TestStreamCopiesAtAnyAlignment(t *testing.T) {
+	src := random(rand.New(rand.NewPCG(7, 7)), 1, 64).Data
+	for first := range 5 {
+		dst := make([]float64, 128)
+		Stream(dst[first:], src)
+		require.Equal(t, slices.Concat(make([]float64, first), src, make([]float64, 64-first)), dst)
 	}
 }

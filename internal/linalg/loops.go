@@ -93,9 +93,7 @@ func SumOfSquaredRatios(x, y []float64) (sum float64) {
 	return sum
 }
 
-// CopyFinite copies x to dst, and reports whether every entry is finite.
-func CopyFinite(dst, x []float64) bool { return copySpoilage(dst, x) == 0 }
-
+// copySpoilage is spoilage, and copies x to dst.
 func copySpoilage(dst, x []float64) (sum float64) {
 	if x = x[:len(dst)]; Vectorized(dst) {
 		return copyAVX2(dst, x)

@@ -58,6 +58,14 @@ func FirstNonFinite(x []float64) int {
 	return -1
 }
 
+// CopyFinite copies x to dst, and reports whether every entry is finite.
+func CopyFinite(dst, x []float64) bool {
+	if !hasAVX2 && len(dst) > 16 { // one long sum would be slower
+		return FirstNonFinite(dst[:copy(dst, x)]) < 0
+	}
+	return copySpoilage(dst, x) == 0
+}
+
 // ScaleAndAdd writes c·x + y to dst, which may be x or y.
 func ScaleAndAdd(dst []float64, c float64, x, y []float64) { combine(dst, c, x, 1, y) }
 

@@ -161,3 +161,15 @@ func transpose() {
 	})
 	finish()
 }
+
+func stream() {
+	TEXT("streamAVX2", NOSPLIT, "func(dst, src *float64, vectors int)")
+	dst, src := parameter("dst"), parameter("src")
+	repeat(parameter("vectors"), func() {
+		VMOVNTPD(load(Mem{Base: src}), Mem{Base: dst})
+		ADDQ(U8(32), dst)
+		ADDQ(U8(32), src)
+	})
+	SFENCE()
+	finish()
+}

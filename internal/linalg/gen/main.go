@@ -26,6 +26,7 @@ func main() {
 		absorbLanes()
 		undoLanes()
 		transpose()
+		stream()
 	}
 	Generate()
 }
