@@ -33,6 +33,9 @@ type covariance struct {
 	outgoing         []float64     // where a state is too large for any cache
 }
 
+// beyondCaches is the size of a state, 16 MB, from which it is streamed to memory.
+const beyondCaches = 1 << 21
+
 // slot returns the place of a derivative's rows.
 func (s *shape) slot(derivative int) int {
 	switch {
@@ -70,7 +73,7 @@ func (c *covariance) init(s *shape, lanes linalg.Lanes) {
 	if w > 1 {
 		c.own, c.before, c.h.Data = make([]float64, s.group*w), make([]float64, s.block*w), make([]float64, c.h.Stride)
 	}
-	if w > 1 && s.size > 1<<21 {
+	if w > 1 && s.size > beyondCaches {
 		c.outgoing = make([]float64, len(c.own))
 	}
 	c.placeNoise()
