@@ -2,9 +2,14 @@ package diffeq_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/probode/probode/diffeq"
+	"github.com/probode/probode/measure"
 )
 
 func TestPulseInsideAStepIsFound(t *testing.T) {
@@ -79,5 +84,45 @@ func TestComponentThatSwitchesOnDoesNotPinAnother(t *testing.T) {
 	requireCovers(t, []float64{-65 + 300*(1-math.Exp(-0.08))}, at(t, solution, 50.8), 0.1)
 	if rest := solution.Final().Mean[0]; math.Abs(rest+65) > 1e-3 {
 		t.Errorf("the neuron came to rest at %g", rest)
+	}
+}
+
+// A Jacobian from one time says nothing of another: the error estimate must neither
+// go explicit on the word of a step's ends, nor keep an old factorisation.
+func TestStiffnessThatComesAndGoes(t *testing.T) {
+	ramp := func(t float64) float64 { return 1e5 * max(0, math.Sin(3*t)) }
+	swell := func(period float64) func(float64) float64 {
+		return func(t float64) float64 { return 1e5 * math.Pow(math.Sin(math.Pi*t/period), 2) }
+	}
+	exact := func(y []float64, t float64) {
+		for i := range y {
+			y[i] = 2 + math.Cos(t+float64(i))
+		}
+	}
+	for name, c := range map[string]struct {
+		d        int
+		rate     func(t float64) float64
+		settings diffeq.Settings
+	}{
+		"switch":         {1, func(t float64) float64 { return 1e5 * math.Ceil(max(0, math.Sin(3*t))) }, diffeq.Settings{}},
+		"ramp":           {1, ramp, diffeq.Settings{RelTol: 1e-9, AbsTol: 1e-12}},
+		"at one end":     {1, swell(1), diffeq.Settings{Step: 0.1, Linearization: measure.EK1}},
+		"at neither":     {1, swell(0.1), diffeq.Settings{Step: 0.1, Linearization: measure.EK1}},
+		"ramp, diagonal": {40, ramp, diffeq.Settings{RelTol: 1e-3, AbsTol: 1e-6, Linearization: measure.DiagonalEK1}},
+	} {
+		want := make([]float64, c.d)
+		exact(want, 0)
+		solution := solve(t, diffeq.IVP{Y0: slices.Clone(want), T1: 10, F: func(dy []float64, t float64, y []float64) {
+			exact(dy, t)
+			for i, v := range y {
+				dy[i] = -c.rate(t)*(v-dy[i]) - math.Sin(t+float64(i))
+			}
+		}}, &c.settings)
+		var largest, widest float64
+		for p := range solution.Points() {
+			exact(want, p.T)
+			largest, widest = max(largest, floats.Distance(want, p.Mean, math.Inf(1))), max(widest, slices.Max(p.StdDev))
+		}
+		require.True(t, widest > largest/3 && widest < 3*largest, "%s: the largest error is %g, and the widest bar %g", name, largest, widest)
 	}
 }

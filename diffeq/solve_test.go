@@ -240,6 +240,7 @@ func TestSaveAtChangesNothingButTheMemory(t *testing.T) {
 		whole := solve(t, p, &s)
 		s.SaveAt = times
 		saved := solve(t, p, &s)
+		require.Equal(t, whole.Final(), saved.Final())
 		for _, time := range append(times, 0.1*3, p.T1) {
 			require.InDeltaSlice(t, at(t, whole, time).Mean, at(t, saved, time).Mean, 1e-13)
 			require.InEpsilonSlice(t, at(t, whole, time).StdDev, at(t, saved, time).StdDev, 1e-3)

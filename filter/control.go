@@ -32,7 +32,6 @@ type Controller struct {
 
 	lastLog  float64 // of the error of the last accepted step
 	rejected bool
-	held     int // steps since the length changed
 }
 
 const (
@@ -76,10 +75,8 @@ func (c *Controller) Judge(relativeError float64) (accept bool, ratio float64) {
 	if c.rejected {
 		ratio = min(ratio, 1)
 	}
-	if c.held++; c.Steady && ratio > leastChange && (ratio < mostChange || c.held < c.Order-1) {
+	if c.Steady && ratio > leastChange && ratio < mostChange {
 		ratio = 1
-	} else {
-		c.held = 0
 	}
 	c.lastLog, c.rejected = linalg.Larger(logError, -1), false
 	return true, ratio

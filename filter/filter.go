@@ -43,7 +43,8 @@ func (f *Filter) Layout() *Layout { return &f.shape.Layout }
 
 // NewController returns one that suits the filter.
 func (f *Filter) NewController() Controller {
-	return Controller{Order: f.shape.Order, Steady: !f.transitions[0].everyStep && !f.rosenbrock || f.measurement.shared != nil}
+	discretizes, shared := !f.transitions[0].everyStep && !f.rosenbrock, f.measurement.shared
+	return Controller{Order: f.shape.Order, Steady: discretizes || shared != nil && shared.solver.Factors()}
 }
 
 // NewState returns a state with zero covariance, kept in data, which is
@@ -130,9 +131,12 @@ func (f *Filter) followJacobian(next, prev *State) error {
 // Resume makes f, a new filter of the same model, go on where another is.
 func (f *Filter) Resume(other *Filter) {
 	f.calibration.diffusionMemory = other.calibration.diffusionMemory
+	for i := range other.transitions {
+		other.transitions[i].h = 0 // so that both go on alike
+	}
 	if shared := f.measurement.shared; shared != nil {
 		shared.gamma = other.measurement.shared.gamma
-		other.measurement.shared.solver.Discard() // so that both go on alike
+		other.measurement.shared.solver.Discard()
 	}
 	f.calibration.own = slices.Clone(other.calibration.own)
 	f.calibration.norms = slices.Clone(other.calibration.norms)

@@ -60,7 +60,8 @@ func (f *Filter) shareGroups(next, prev *State) {
 	for len(f.helpers) < f.model.Workers {
 		f.helpers = append(f.helpers, newWorker(f.shape))
 	}
-	const run = fewestShared / 4                                                                               // a multiple of the lanes, so that the result does not depend on the workers
+	// A run is a multiple of the lanes, so that the result does not depend on the workers.
+	const run = fewestShared / 4
 	_ = crew.Do(context.Background(), f.model.Workers, (f.shape.Groups+run-1)/run, func(worker, k int) error { // no task fails
 		f.takeGroups(&f.helpers[worker], next, prev, k*run, min((k+1)*run, f.shape.Groups))
 		return nil

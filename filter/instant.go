@@ -24,7 +24,7 @@ const mostSurprise = 1e20
 
 // Observe conditions prev on an observation, into next. The layout is dense.
 func (f *Filter) Observe(next, prev *State, o *Observation) error {
-	next.T, next.H, next.Unit, next.Restarted, next.Inner = prev.T, prev.H, prev.Unit, false, prev.Inner
+	next.T, next.H, next.Unit, next.Restarted, next.Inner, next.Gentle = prev.T, prev.H, prev.Unit, false, prev.Inner, prev.Gentle
 	copy(next.Mean(), prev.Mean())
 	c, factor := &f.single, prev.Filtered(0, 0, f.shape.Rows())
 	c.beginInstant(next, 0)
@@ -143,7 +143,7 @@ func (f *Filter) Restart(next, prev *State) error {
 // change is given a factor that has prev's rows for the state and zeros below.
 // Noise in the equation goes on regardless, so with that it has all prev's rows.
 func (f *Filter) carry(next, prev *State, change func(group int, rows *linalg.Matrix)) {
-	next.Unit, next.Restarted, next.Inner = prev.Unit, true, false
+	next.Unit, next.Restarted, next.Inner, next.Gentle = prev.Unit, true, false, false
 	c := &f.single
 	for group := range f.shape.Groups {
 		c.beginInstant(next, group)

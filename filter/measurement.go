@@ -134,7 +134,7 @@ func (m *measurement) radius() float64 {
 }
 
 // loopGain sums the loops of one and of two links in a square block of h. Whatever
-// the units, a stable mode cannot be much faster: it would show in the trace of the
+// the units, no stable mode of this Jacobian is much faster: it would show in the trace of the
 // block or of its square.
 func loopGain(h *linalg.Matrix, first int) float64 {
 	var own, mutual float64

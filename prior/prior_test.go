@@ -63,3 +63,13 @@ func TestMaternIsStationary(t *testing.T) {
 	require.Less(t, mat.Norm(transition, 1), 1e-30)
 	require.InEpsilon(t, 1/(4*math.Pow(math.Sqrt(3)/2, 3)), h*h*h*covariance.At(0, 0), 1e-12)
 }
+
+// However stiff the rate, the lower derivatives are integrated exactly.
+func TestDoublingsKeepTheUnitDiagonal(t *testing.T) {
+	for order := 1; order <= prior.MaxOrder; order++ {
+		transition, _, _ := discretize(prior.IOUP{Order: order, Rate: mat.NewDense(1, 1, []float64{-1})}, 1e16)
+		for k := range order {
+			require.InDelta(t, 1, transition.At(k, k), 1e-15, "order %d", order)
+		}
+	}
+}

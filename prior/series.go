@@ -37,7 +37,9 @@ func newSeries(order int) *series {
 	for i := range order + 1 {
 		for k := i; k < terms; k++ {
 			c := 1 / (factorial(i) * factorial(k-i))
-			s.atEnd.Set(i, k, c)
+			if s.atEnd.Set(i, k, c); k <= order { // exactly, or the doublings would square its error
+				s.atEnd.Set(i, k, factorial(k)/(factorial(i)*factorial(k-i)))
+			}
 			for j, node := range nodes {
 				s.atNodes.Set(i*count+j, k, c*math.Pow(node, float64(k-i))*math.Sqrt(weights[j])/factorial(order))
 			}
@@ -79,6 +81,7 @@ func (s *series) sum(a, factor, drift *linalg.Matrix, arena *linalg.Arena) {
 		copy(driven.Data[row*b:], derivatives.Row(row)[n-b:])
 	}
 
+	derivatives.SetDiagonal(1) // atEnd takes the first Nordsieck vector as it is
 	byTerm, summed := linalg.View(derivatives.Data, terms, b*n), view(s.order+1, b*n)
 	linalg.Mul(&summed, &s.atEnd, &byTerm)
 	summed = linalg.View(summed.Data, n, n)

@@ -22,7 +22,8 @@ type interval struct {
 	velocity    []float64     // u' there, as the interval before had it
 	size        []float64     // of each component
 	afterBreak  bool          // f may have changed since the step before
-	gentle      bool          // as the step is
+	gentle      bool          // whether the Jacobian is small at both ends of the step
+	recent      []float64     // the size of the error lately
 	strain      float64       // the largest sum of squares of h·δ/size at a stage
 }
 

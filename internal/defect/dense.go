@@ -1,6 +1,8 @@
 package defect
 
 import (
+	"math"
+
 	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/measure"
 )
@@ -33,8 +35,8 @@ func newDense(s *system, noise []float64) *dense {
 // identity unless the equation is implicit.
 func (c *dense) solve(in *interval) error {
 	d, lag := in.e.Cols, c.lag(in)
-	if in.gentle && lag == 0 && shrinkage(in) == 1 {
-		return c.explicit.solve(in)
+	if in.gentle && lag == 0 && c.solveExplicitly(in) {
+		return nil
 	}
 	clear(c.matrix.V.Data)
 	for j := range stages {
@@ -77,6 +79,20 @@ func (c *dense) solve(in *interval) error {
 	}
 	restore(in, lag)
 	return nil
+}
+
+// solveExplicitly tries the cheap way, for a small error. An error that grows at once
+// may mean that the equation is stiff inside the step, so that result does not stand.
+func (c *dense) solveExplicitly(in *interval) bool {
+	strain := in.strain
+	calm := shrinkage(in) == 1 && c.explicit.solve(in) == nil
+	for i, e := range in.e.Row(stages) {
+		calm = calm && math.Abs(e) <= 2*(math.Abs(in.e.Data[i])+in.recent[i])
+	}
+	if !calm {
+		in.strain = strain
+	}
+	return calm
 }
 
 // excuseNoise takes the defect of the noisy equations out of the right side.

@@ -86,6 +86,9 @@ func NewEstimator(m *filter.Model, l *filter.Layout, y0 []float64) *Estimator {
 
 // Resume makes e, a new estimator for the same equation, go on where another is.
 func (e *Estimator) Resume(other *Estimator) {
+	if c, ok := other.collocation.(*frozen); ok {
+		c.solver.Discard() // so that both go on alike
+	}
 	e.carried = other.carried
 	e.recent, e.unknown, e.saturation = slices.Clone(e.recent), slices.Clone(e.unknown), other.saturation.clone()
 	copy(e.current.end, other.current.end)
@@ -156,7 +159,7 @@ func (e *Estimator) Step(prev, next *filter.State, left, right []float64) error 
 	in, r := &e.interval, &e.current
 	e.interpolant.Join(&r.span, prev, next, left, right)
 	r.pieces, e.reached, e.failure = r.pieces[:0], prev.T, nil
-	in.gentle = next.Gentle
+	in.gentle, in.recent = prev.Gentle && next.Gentle, e.recent
 	e.tabulateStart(prev.T, r.span.Ends)
 	u, du, first := in.u.Row(0), in.du.Row(0), in.e.Row(0)
 	if !e.noisy { // otherwise a revision is news about the noise, not an error

@@ -34,17 +34,13 @@ func (c *frozen) solve(in *interval) error {
 			return err
 		}
 	}
-	if in.afterBreak {
-		c.solver.Discard()
+	if err := c.evaluate(in, middleStage, 0, nil); err != nil {
+		return err
 	}
-	if !c.solver.Keep() {
-		if err := c.evaluate(in, middleStage, 0, nil); err != nil {
-			return err
-		}
-		if err := c.solver.Linearize(c.linearization(in, middleStage)); err != nil {
-			return err
-		}
+	if err := c.solver.Linearize(c.linearization(in, middleStage)); err != nil {
+		return err
 	}
+	c.solver.Vet(in.h)
 	linalg.Mul(&c.modes, &radau.toModes, &c.right)
 	for pair, eigenvalue := range radau.eigenvalues {
 		if err := c.solver.SolveComplex(c.modes.Data[2*pair*len(first):][:2*len(first)], complex(in.h, 0)/eigenvalue, pair); err != nil {

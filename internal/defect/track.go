@@ -31,15 +31,11 @@ func StepSize(l *filter.Layout) int { return (2*(l.Order+1) + l.Degree*(1+pieceR
 func (t *Track) Bytes() int { return t.arena.Bytes() }
 
 // Reserve makes room for so many more states.
-func (t *Track) Reserve(states int) {
-	if len(t.records)+states > cap(t.records) {
-		t.records = slices.Grow(t.records, max(states, len(t.records), 4))
-	}
-}
+func (t *Track) Reserve(states int) { t.records = slices.Grow(t.records, states) }
 
 // Keep stores the estimator's last step as the one that led to the given state.
 func (t *Track) Keep(state int, e *Estimator) {
-	t.Reserve(state + 1 - len(t.records))
+	t.Reserve(max(0, state+1-len(t.records)))
 	t.records = t.records[:state+1]
 	t.records[state] = e.current.movedTo(t.arena.Take(e.current.size()))
 }

@@ -36,8 +36,6 @@ type recorder struct {
 	spare []filter.State
 }
 
-func (c *Config) keepsAll() bool { return len(c.SaveAt) == 0 && !c.KeepNothing }
-
 // windowSize returns how many states a window holds, and how many steps of
 // them stay behind when it is emptied.
 func (c *Config) windowSize(l *filter.Layout) (states, lag int) {
@@ -45,11 +43,7 @@ func (c *Config) windowSize(l *filter.Layout) (states, lag int) {
 		return 2, 0
 	}
 	// A window should fit the cache, but a short lag is worth more than that.
-	most := 256
-	if c.keepsAll() { // a solve that fits in one window need not be smoothed again
-		most = 1024
-	}
-	states = min(max(12, (1<<19)/l.Size()), most, (1<<23)/l.Size(), int(c.MaxMemory/32)/l.Size())
+	states = min(max(12, (1<<19)/l.Size()), 512, (1<<23)/l.Size(), int(c.MaxMemory/32)/l.Size())
 	states = max(states, 2)
 	return states, min(12, (states-1)/3)
 }
@@ -69,7 +63,7 @@ func (c *Config) longestPart() float64 {
 }
 
 func newRecorder(f *filter.Filter, c *Config, m *filter.Model) *recorder {
-	r := &recorder{filter: f, saveAt: c.SaveAt, keepAll: c.keepsAll()}
+	r := &recorder{filter: f, saveAt: c.SaveAt, keepAll: len(c.SaveAt) == 0 && !c.KeepNothing}
 	r.full, r.lag = c.windowSize(f.Layout())
 	r.window = append(make([]filter.State, 0, min(r.full, 64)), r.blank())
 	if !c.KeepNothing {

@@ -17,8 +17,8 @@ const (
 	// taken whole.
 	largestRatio = 30
 
-	// An event stands in for a point of the grid if it leaves only this share of the
-	// step, which would do nothing but disturb the derivatives.
+	// Under model noise, an event stands in for a point of the grid if it leaves only
+	// this share of the step. The noise of so short a step would swamp the derivatives.
 	sliver = 1e-5
 
 	// A fixed step whose relative error is above grossError is crossed by steps
@@ -42,7 +42,7 @@ func (m *March) stepOnGrid(ctx context.Context, limit float64) error {
 
 func (m *March) eventStandsFor(t float64) bool {
 	last := len(m.Crossings) - 1
-	return last >= 0 && m.Crossings[last].T == m.Now() && math.Abs(t-m.Now()) < sliver*math.Abs(t-m.Grid.Point(m.passed))
+	return m.Noise != nil && last >= 0 && m.Crossings[last].T == m.Now() && math.Abs(t-m.Now()) < sliver*math.Abs(t-m.Grid.Point(m.passed))
 }
 
 // same reports whether two times differ by rounding alone, as 3×0.1 and 0.3 do.

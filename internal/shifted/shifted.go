@@ -29,10 +29,11 @@ type Solver struct {
 	width    int
 	real     band[float64]
 	complex  [2]band[complex128]
-	age      int   // of the Jacobian, in points
-	order    []int // of the components in the band, if not their own
-	x        []float64
-	z        []complex128
+	probe
+	age   int   // of the Jacobian, in points
+	order []int // of the components in the band, if not their own
+	x     []float64
+	z     []complex128
 
 	// For the iteration.
 	rate     mat.Matrix
@@ -65,7 +66,7 @@ func New(e *measure.Equation, rate mat.Matrix) *Solver {
 // solve there.
 func (s *Solver) Linearize(at *measure.Point) error {
 	if s.at, s.age = *at, s.age+1; s.jacobian.Data != nil {
-		return nil // it is differenced only if a new factorisation needs it
+		return nil // the next solve differences it, if it is too old
 	}
 
 	// A Krylov vector mixes all components, so none may count as very small.
@@ -156,15 +157,8 @@ func (s *Solver) permute(x []float64, back bool) {
 	}
 }
 
-// Keep moves on to a point where the Jacobian is not to be taken. It reports whether
-// the one in hand still serves; if not, Linearize must follow.
-func (s *Solver) Keep() bool {
-	if s.jacobian.Data == nil || s.age+1 >= oldest {
-		return false
-	}
-	s.age++
-	return true
-}
+// Factors reports whether the solver does, and so pays for each new γ.
+func (s *Solver) Factors() bool { return s.jacobian.Data != nil }
 
 // Stale reports whether the last Solve used a Jacobian from an earlier point.
 func (s *Solver) Stale() bool { return s.jacobian.Data != nil && s.age > 0 }
