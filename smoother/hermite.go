@@ -15,6 +15,7 @@ import (
 type hermite struct {
 	order    int
 	basis    [prior.MaxOrder + 1][prior.MaxOrder + 1]float64 // [j][m] multiplies θ^(q+1+m) in h_j
+	top      [prior.MaxOrder + 1]float64                     // each h_j's highest coefficient, over that of h_0
 	binomial [prior.MaxOrder + 1][2*prior.MaxOrder + 2]float64
 }
 
@@ -33,6 +34,7 @@ func newHermite(q int) *hermite {
 				h.basis[j][m] += float64((1 - 2*((j+m)%2)) * combin.Binomial(q+i, i) * combin.Binomial(i+j, m))
 			}
 		}
+		h.top[j] = h.basis[j][q] / h.basis[0][q]
 		for n := j; n < 2*q+2; n++ {
 			h.binomial[j][n] = float64(combin.Binomial(n, j))
 		}

@@ -1,6 +1,9 @@
 package smoother
 
 import (
+	"math"
+	"slices"
+
 	"github.com/probode/probode/filter"
 	"github.com/probode/probode/internal/linalg"
 	"github.com/probode/probode/prior"
@@ -21,6 +24,7 @@ type Interpolant struct {
 	layout *filter.Layout
 	bridge *bridge
 	row    linalg.Matrix // of weights
+	excess []float64
 
 	priors []prior.Process // for which, with h, the rest holds
 	h      float64
@@ -76,6 +80,23 @@ func (p *Interpolant) Join(s *Span, prev, next *filter.State, left, right []floa
 		scaled := p.layout.ForPrior(s.Ends[:len(left)], p.layout.Order+1, i, len(p.lessA))
 		surprise := p.layout.ForPrior(s.Ends[len(left):], p.layout.Order+1, i, len(p.lessA))
 		linalg.MulAdd(&surprise, &p.lessA[i], &scaled)
+	}
+	if p.layout.Degree == 2 {
+		p.excuseRounding(s.Ends[len(left):], right)
+	}
+}
+
+// excuseRounding moves the surprise of each position, by no more than its rounding,
+// toward the one that the derivatives imply. On a short step the velocity would
+// otherwise have to make up for that rounding, and lose its own digits.
+func (p *Interpolant) excuseRounding(surprise, right []float64) {
+	d, q := p.layout.Dim(), p.layout.Order
+	p.excess = slices.Grow(p.excess[:0], d)[:d]
+	excess, top, surprises := linalg.View(p.excess, 1, d), linalg.View(hermites[q]().top[:], 1, q+1), linalg.View(surprise, q+1, d)
+	linalg.Mul(&excess, &top, &surprises)
+	for i, v := range p.excess {
+		rounding := 2 * linalg.Epsilon * math.Abs(right[i])
+		surprise[i] -= linalg.Larger(-rounding, linalg.Smaller(v, rounding))
 	}
 }
 
