@@ -14,7 +14,7 @@ import (
 // diffusion, or the one that the pilot found there. An instant keeps the Unit of
 // the node before.
 func (it *Iterated) setNoise(ctx context.Context, steps []plannedStep) error {
-	err := crew.Ranges(ctx, it.planners(), len(steps), func(_, from, to int) error {
+	err := crew.Ranges(ctx, min(it.planners(), len(steps)), len(steps), func(_, from, to int) error {
 		it.setStepNoise(steps[from:to])
 		return nil
 	})

@@ -47,8 +47,9 @@ func (it *Iterated) lay(ctx context.Context) error {
 	steps := it.layGrid(h)
 	nodes := make([]filter.Node, 1, 1+len(steps)*(1+len(h.batches))+len(stops))
 	it.instants = make([]*instant, 1, cap(nodes))
-	_ = crew.Ranges(ctx, it.planners(), cap(nodes), func(_, from, to int) error { // fresh memory is slow to touch first
-		clear(nodes[from:to])
+	workers := min(it.planners(), len(steps))
+	_ = crew.Do(ctx, workers, workers, func(_, part int) error { // fresh memory is slow to touch first
+		clear(nodes[part*cap(nodes)/workers : (part+1)*cap(nodes)/workers])
 		return nil
 	})
 	nodes[0].T, nodes[0].H, nodes[0].Unit = it.T0, steps[0].t-it.T0, 1

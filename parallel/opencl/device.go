@@ -43,7 +43,18 @@ var findDevices = sync.OnceValues(func() (devices []*Device, err error) {
 	if err := load(); err != nil {
 		return nil, fmt.Errorf("%w: %w; install the OpenCL driver of your GPU", ErrNoDevice, err)
 	}
-	for _, platform := range list(cl.GetPlatformIDs) {
+	if devices = devicesOf(list(cl.GetPlatformIDs)); !slices.ContainsFunc(devices, (*Device).GPU) {
+		devices = append(devices, devicesOf(unregisteredPlatforms())...)
+	}
+	if devices == nil {
+		return nil, fmt.Errorf("%w: no OpenCL driver offers one with float64 arithmetic", ErrNoDevice)
+	}
+	slices.SortStableFunc(devices, func(a, b *Device) int { return cmp.Compare(b.kinds&typeGPU, a.kinds&typeGPU) })
+	return devices, nil
+})
+
+func devicesOf(platforms []handle) (devices []*Device) {
+	for _, platform := range platforms {
 		for _, id := range list(func(room uint32, dst *handle, count *uint32) status {
 			return cl.GetDeviceIDs(platform, typeAll, room, dst, count)
 		}) {
@@ -58,12 +69,8 @@ var findDevices = sync.OnceValues(func() (devices []*Device, err error) {
 			}
 		}
 	}
-	if devices == nil {
-		return nil, fmt.Errorf("%w: no OpenCL driver offers one with float64 arithmetic", ErrNoDevice)
-	}
-	slices.SortStableFunc(devices, func(a, b *Device) int { return cmp.Compare(b.kinds&typeGPU, a.kinds&typeGPU) })
-	return devices, nil
-})
+	return devices
+}
 
 // list returns the handles that a query yields. One that fails has none.
 func list(query func(room uint32, dst *handle, count *uint32) status) []handle {
