@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -248,6 +249,32 @@ func TestSaveAtChangesNothingButTheMemory(t *testing.T) {
 	}
 	// The same limit would stop a solve that kept a tenth of these steps.
 	solve(t, p, &diffeq.Settings{Step: 2e-3, SaveAt: times, MaxMemory: 1 << 20})
+}
+
+// The error estimate cuts a step with a kink into many parts, of which few are read.
+func TestSaveAtKeepsOnlyThePartsThatAreRead(t *testing.T) {
+	kinked := func(size int, kink, t0, t1 float64) diffeq.IVP {
+		return diffeq.IVP{Y0: make([]float64, size), T0: t0, T1: t1, F: func(dy []float64, t float64, y []float64) {
+			for i := range dy {
+				dy[i] = math.Abs(t-kink) + math.Cos(t) - y[i]
+			}
+		}}
+	}
+	for _, times := range [][]float64{{0, 0.5, 0.51, 0.53, 0.5301, 0.55, 0.6, 1}, {1, 0.58, 0.5299, 0.52, 0}} {
+		p := kinked(1, 0.53, times[0], times[len(times)-1])
+		whole, saved := solve(t, p, &diffeq.Settings{Step: 0.1}), solve(t, p, &diffeq.Settings{Step: 0.1, SaveAt: times})
+		for _, time := range times {
+			require.InDeltaSlice(t, at(t, whole, time).StdDev, at(t, saved, time).StdDev, 1e-14)
+		}
+	}
+	allocated := func(kink float64) float64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		solve(t, kinked(5000, kink, 0, 1), &diffeq.Settings{Step: 0.1, Prior: prior.IWP{Order: 2}, SaveAt: []float64{0.55}})
+		runtime.ReadMemStats(&after)
+		return float64(after.TotalAlloc - before.TotalAlloc)
+	}
+	require.Less(t, allocated(0.53), 1.1*allocated(2))
 }
 
 func TestScalesOfComponents(t *testing.T) {

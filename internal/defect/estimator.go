@@ -14,8 +14,10 @@ type Estimator struct {
 	// Past, if set, is given each step, for a delay equation to look back on.
 	Past *Past
 
-	// Brief says that nothing will be asked about the inside of the next step.
-	Brief bool
+	// Sparing says that the next step will be read only at the times Asked, which are
+	// in order. A step may have thousands of parts, each several times the state.
+	Sparing bool
+	Asked   []float64
 
 	// Longest, if positive, is the longest time to cover in one part. It bounds the
 	// gaps in which a pulse can hide, however long the steps grow.
@@ -245,5 +247,5 @@ func (e *Estimator) instant(prev, next *filter.State) {
 	for j := range stages {
 		copy(in.e.Row(j+1), first)
 	}
-	e.current.addPiece(next.T, &in.e, e.recent)
+	e.current.addPiece(prev.T, next.T, &in.e, e.recent)
 }

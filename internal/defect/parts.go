@@ -139,11 +139,15 @@ func (e *Estimator) finish() {
 		equation = nil
 	}
 	e.saturation.update(in, e.recent, equation)
-	e.reached, e.slopeKnown = in.times[stages-1], true
-	var recorded []float64
-	if !e.Brief {
-		recorded = e.current.addPiece(e.reached, &in.e, e.recent)
+	end, asked := in.times[stages-1], false
+	for len(e.Asked) > 0 && (e.Asked[0]-end)*math.Copysign(1, in.h) <= 0 {
+		e.Asked, asked = e.Asked[1:], true
 	}
+	var recorded []float64
+	if asked || !e.Sparing {
+		recorded = e.current.addPiece(e.reached, end, &in.e, e.recent)
+	}
+	e.reached, e.slopeKnown = end, true
 
 	// The mean is over time, so that the many steps of a spike count little.
 	e.memory = (1-forgetting*in.fraction)*e.memory + math.Abs(in.h)

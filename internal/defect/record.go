@@ -17,12 +17,14 @@ type record struct {
 	noisy  bool // so that what later data change in the mean is news, not an error
 }
 
-// The pieces are the parts of the step, one after another. Each is its end
-// time, and then rows: the error at the nodes, and its recent size at both ends.
+// The pieces are the parts of the step that may be read, in order. Each is the times
+// of its ends, and then rows: the error at the nodes, and its recent size at both ends.
 const recentRow, pieceRows = stages + 1, stages + 3
 
-func (r *record) addPiece(end float64, e *linalg.Matrix, recent []float64) (recentAtEnd []float64) {
-	r.pieces = append(slices.Grow(r.pieces, 1+pieceRows*len(recent)), end)
+func pieceSize(components int) int { return 2 + pieceRows*components }
+
+func (r *record) addPiece(begin, end float64, e *linalg.Matrix, recent []float64) (recentAtEnd []float64) {
+	r.pieces = append(slices.Grow(r.pieces, pieceSize(len(recent))), begin, end)
 	for j := range e.Rows {
 		r.pieces = append(r.pieces, e.Row(j)...)
 	}
@@ -45,15 +47,14 @@ func (r *record) movedTo(storage []float64) record {
 // piece returns the rows of the one that holds t, or else of the last, with its
 // length and the fraction of it that lies before t.
 func (r *record) piece(t float64) (rows []float64, h, theta float64) {
-	size, begin := 1+pieceRows*len(r.end), r.span.T0
-	piece := r.pieces
-	for ; len(piece) > size && (t-piece[0])*r.span.H > 0; piece = piece[size:] {
-		begin = piece[0]
+	size, piece := pieceSize(len(r.end)), r.pieces
+	for len(piece) > size && (t-piece[1])*r.span.H > 0 {
+		piece = piece[size:]
 	}
-	if piece[0] == begin {
-		return piece[1:size], r.span.H, 1
+	if h = piece[1] - piece[0]; h == 0 {
+		return piece[2:size], r.span.H, 1
 	}
-	return piece[1:size], piece[0] - begin, (t - begin) / (piece[0] - begin)
+	return piece[2:size], h, (t - piece[0]) / h
 }
 
 // mean writes the k-th derivative of the mean of the state.

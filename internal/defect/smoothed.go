@@ -90,8 +90,8 @@ func (s *Smoothed) Track(e, rounding *Curve) *Track {
 	for n, span := range s.spans {
 		values := e.On(n)
 		linalg.Mul(&atNodes, &lobattoToRadau, &values)
-		r := record{span: span, end: s.Values.Values.Row(stages * (n + 1)), pieces: t.arena.Take(1 + pieceRows*d)[:0]}
-		copy(r.addPiece(span.T1, &atNodes, around.Row(n)), around.Row(n+1))
+		r := record{span: span, end: s.Values.Values.Row(stages * (n + 1)), pieces: t.arena.Take(pieceSize(d))[:0]}
+		copy(r.addPiece(span.T0, span.T1, &atNodes, around.Row(n)), around.Row(n+1))
 		t.records[s.first+n+1] = r
 	}
 	for n := range t.records { // an instant is read as the end of the step beside it

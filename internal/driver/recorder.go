@@ -25,6 +25,8 @@ type recorder struct {
 	track     *defect.Track
 	saveAt    []float64 // those not yet passed
 	keepAll   bool
+	hasEvents bool
+	asked     []float64 // scratch
 
 	window      []filter.State // the first has already been passed on
 	firstIsKept bool
@@ -63,7 +65,7 @@ func (c *Config) longestPart() float64 {
 }
 
 func newRecorder(f *filter.Filter, c *Config, m *filter.Model) *recorder {
-	r := &recorder{filter: f, saveAt: c.SaveAt, keepAll: len(c.SaveAt) == 0 && !c.KeepNothing}
+	r := &recorder{filter: f, saveAt: c.SaveAt, keepAll: len(c.SaveAt) == 0 && !c.KeepNothing, hasEvents: len(c.Events) > 0}
 	r.full, r.lag = c.windowSize(f.Layout())
 	r.window = append(make([]filter.State, 0, min(r.full, 64)), r.blank())
 	if !c.KeepNothing {
@@ -149,7 +151,7 @@ func (r *recorder) pass(ctx context.Context, steps int) (failure error) {
 	}
 	var deadline time.Time
 	for n := range steps {
-		prev, next := &r.window[n], &r.window[n+1]
+		prev, next, waiting := &r.window[n], &r.window[n+1], r.saveAt
 		if r.route(prev, next) {
 			r.spare = append(r.spare, *prev)
 		}
@@ -157,7 +159,7 @@ func (r *recorder) pass(ctx context.Context, steps int) (failure error) {
 			deadline = time.Now().Add(grace)
 		}
 		r.estimator.Blind(!deadline.IsZero() && time.Now().After(deadline))
-		r.estimator.Brief = !r.firstIsKept && n < len(r.window)-2 && r.estimator.Past == nil
+		r.ask(waiting[:len(waiting)-len(r.saveAt)], next == r.newest())
 		if err := r.estimator.Step(prev, next, r.smoothed[n*size:][:size], r.smoothed[(n+1)*size:][:size]); err != nil {
 			failure = err
 		}
@@ -167,6 +169,16 @@ func (r *recorder) pass(ctx context.Context, steps int) (failure error) {
 	}
 	r.window = r.window[:copy(r.window, r.window[steps:])]
 	return failure
+}
+
+// ask tells the estimator where its next step will be read. The newest step may
+// prove the last, or hold a crossing.
+func (r *recorder) ask(saved []float64, newest bool) {
+	if r.asked = append(r.asked[:0], saved...); newest {
+		r.asked = append(r.asked, r.newest().T)
+	}
+	r.estimator.Asked = r.asked
+	r.estimator.Sparing = !r.keepAll && r.estimator.Past == nil && (!newest || !r.hasEvents)
 }
 
 // saves reports whether the step to s passes a time that is to be saved.
