@@ -29,13 +29,16 @@ const middleStage = 1
 // accuracy only in the second order.
 func (c *frozen) solve(in *interval) error {
 	first, shrink := in.e.Row(0), shrinkage(in)
-	for j := range stages {
+	for k := range stages { // the middle one last, so that its value serves the Jacobian too
+		j := (middleStage + 1 + k) % stages
 		if err := c.errorSlope(c.right.Row(j), in, j, first, shrink); err != nil {
 			return err
 		}
 	}
-	if err := c.evaluate(in, middleStage, 0, nil); err != nil {
-		return err
+	if shrink < 1 { // that value was extrapolated
+		if err := c.evaluate(in, middleStage, 0, nil); err != nil {
+			return err
+		}
 	}
 	if err := c.solver.Linearize(c.linearization(in, middleStage)); err != nil {
 		return err

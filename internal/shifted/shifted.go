@@ -25,10 +25,11 @@ type Solver struct {
 
 	// For a factorisation: entry (i, j) of the Jacobian is jacobian.At(i, j),
 	// where that is within the width.
-	jacobian linalg.Matrix
-	width    int
-	real     band[float64]
-	complex  [2]band[complex128]
+	jacobian  linalg.Matrix
+	width     int
+	diagonals []float64 // of a narrow one
+	real      band[float64]
+	complex   [2]band[complex128]
 	probe
 	age   int   // of the Jacobian, in points
 	order []int // of the components in the band, if not their own
@@ -106,38 +107,37 @@ func (s *Solver) difference() error {
 const oldest, slack = 20, 0.03
 
 // refresh makes b a factorisation of I - γ·J, unless it is still near enough to one.
-func refresh[T number](b *band[T], s *Solver, gamma T, scale func(dst []T, c T, x []float64)) error {
+func refresh[T number](b *band[T], s *Solver, gamma T, scale scaler[T]) error {
 	if s.age >= oldest {
 		s.real.gamma, s.complex[0].gamma, s.complex[1].gamma = 0, 0, 0
 		if err := s.difference(); err != nil {
 			return err
 		}
-		s.age = 0
+		if s.age = 0; s.width <= 2 {
+			s.diagonals = fiveDiagonals(s.diagonals, &s.jacobian, s.width)
+		}
 	}
 	if magnitude(gamma-b.gamma) < slack*magnitude(gamma) {
 		return nil
 	}
 	n := s.jacobian.Rows
 	b.gamma = gamma
-	write := func(row []T, i int) { // from the first column of the band on
-		first := max(0, i-s.width)
-		scale(row[:min(i+s.width+1, n)-first], -gamma, s.jacobian.Data[i*s.jacobian.Stride+first:])
-		row[i-first]++
-	}
-	b.isNarrow = s.width <= 2 && b.narrow.factor(n, func(row *[5]T, i int) {
-		*row = [5]T{}
-		write(row[2-min(i, s.width):], i)
-	})
-	if b.isNarrow {
+	if b.isNarrow = s.width <= 2 && b.narrow.factor(s.diagonals, gamma, scale); b.isNarrow {
 		return nil
 	}
 	b.reset(n, s.width)
 	for i := range n {
-		write(b.row(i, max(0, i-s.width)), i)
+		first := max(0, i-s.width)
+		row := b.row(i, first)
+		scale(row[:min(i+s.width+1, n)-first], -gamma, s.jacobian.Data[i*s.jacobian.Stride+first:])
+		row[i-first]++
 	}
 	b.factor()
 	return nil
 }
+
+// A scaler writes c·x.
+type scaler[T number] func(dst []T, c T, x []float64)
 
 func scaleComplex(dst []complex128, c complex128, x []float64) {
 	for i, v := range x[:len(dst)] {

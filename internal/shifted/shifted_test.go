@@ -23,7 +23,7 @@ func TestEachMethodLeavesASmallResidual(t *testing.T) {
 }
 
 func checkMethods(t *testing.T, width int, diagonal float64, shuffled bool) {
-	const n = 23
+	const n = batchRows + 9
 	rng := rand.New(rand.NewPCG(1, 1))
 	jacobian, b := mat.NewDense(n, n, nil), make([]float64, 2*n)
 	for i := range n {
